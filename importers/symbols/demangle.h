@@ -1,0 +1,7 @@
+#pragma once
+
+// The readable form of a C++, Rust or Visual C++ symbol, for the caller to free; NULL if it is not mangled.
+char *demangle(const char *symbol);
+
+// The part of that for symbols that begin with `?`.
+char *demangle_msvc(const char *symbol);

@@ -1,0 +1,186 @@
+#include "importers/symbols/naming.h"
+
+#include "importers/symbols/demangle.h"
+#include "model/base/parallel.h"
+#include "model/base/sort.h"
+
+#pragma weak elf_name_module
+#pragma weak kernel_name_module
+#pragma weak jit_name_module
+#pragma weak pe_name_module
+
+static void (*const namers[])(struct naming_job *) = {
+	[MODULE_ELF] = elf_name_module,
+	[MODULE_ELF_LINKED] = elf_name_module,
+	[MODULE_VDSO] = elf_name_module,
+	[MODULE_KERNEL] = kernel_name_module,
+	[MODULE_KERNEL_MODULE] = kernel_name_module,
+	[MODULE_JIT] = jit_name_module,
+	[MODULE_PE] = pe_name_module,
+};
+
+struct module_work {
+	module_id module;
+	vec_keyed locations; // by address
+	struct naming_job job;
+};
+
+static bool is_named(const struct code_name *name)
+{
+	return name->symbol || name->name;
+}
+
+// Of carried symbols that overlap, the one that starts last wins.
+static void use_carried_symbols(struct naming_job *job)
+{
+	SCOPED_VEC vec_keyed order = {0};
+	for (size_t i = 0; i < job->module->symbols.len; i++)
+		vec_push(&order, (struct keyed){job->module->symbols.at[i].address, i});
+	sort_keyed(order.at, order.len);
+	for (size_t i = 0, next = 0; i < job->count; i++) {
+		while (next < order.len && order.at[next].key <= job->addresses[i])
+			next++;
+		if (!next || is_named(&job->names[i]))
+			continue;
+		const struct carried_symbol *symbol = &job->module->symbols.at[order.at[next - 1].value];
+		if (job->addresses[i] - symbol->address >= symbol->size)
+			continue;
+		job->names[i].symbol = profile_text(job->profile, symbol->symbol);
+		job->names[i].entry = symbol->address;
+		job->named_from = job->named_from ? job->named_from : "the capture";
+		job->problem = job->refused ? job->problem : NULL;
+	}
+}
+
+static void demangle_names(struct naming_job *job)
+{
+	for (struct code_name *name = job->names; name < job->names + job->count; name++) {
+		if (name->name || !name->symbol)
+			continue;
+		if (name > job->names && name->symbol == name[-1].symbol) {
+			name->name = name[-1].name;
+			continue;
+		}
+		SCOPED_FREE char *readable = demangle(name->symbol);
+		name->name = readable ? arena_text(&job->arena, text_of(readable)) : name->symbol;
+	}
+}
+
+static void run_job(void *context, size_t item)
+{
+	struct module_work *work = (struct module_work *)context + item;
+	struct naming_job *job = &work->job;
+	sort_keyed(work->locations.at, work->locations.len);
+	job->count = work->locations.len;
+	uint64_t *addresses = arena_array(&job->arena, job->count, sizeof *addresses);
+	for (size_t i = 0; i < job->count; i++)
+		addresses[i] = work->locations.at[i].key;
+	job->addresses = addresses;
+	job->names = arena_array(&job->arena, job->count, sizeof *job->names);
+	if (namers[job->module->kind])
+		namers[job->module->kind](job);
+	use_carried_symbols(job);
+	demangle_names(job);
+	progress_add(job->want->progress, 1);
+}
+
+static string_id optional(struct profile *profile, const char *string)
+{
+	return string ? profile_string(profile, string) : 0;
+}
+
+static function_id function_for(struct profile *profile, module_id module, const struct code_name *name,
+				uint64_t address)
+{
+	struct function function = {
+		.entry = name->entry,
+		.module = module,
+		.name = optional(profile, name->name),
+		.symbol = name->symbol == name->name ? 0 : optional(profile, name->symbol),
+		.file = optional(profile, name->function_file),
+		.line = name->function_line,
+	};
+	if (!function.name) {
+		function.unnamed = true;
+		function.entry = name->entry ? name->entry : address;
+		function.name = profile_printf(profile, "%s+0x%" PRIx64,
+					       profile_text(profile, profile->modules.at[module].name), function.entry);
+	}
+	return profile_function(profile, function);
+}
+
+static void add_inlined_call(struct profile *profile, module_id module, const struct inlined_name *call)
+{
+	SCOPED_FREE char *readable = call->name || !call->symbol ? NULL : demangle(call->symbol);
+	const char *name = call->name ? call->name : readable ? readable : call->symbol;
+	struct function callee = {
+		.module = module,
+		.name = profile_string(profile, name ? name : "[inlined]"),
+		.symbol = optional(profile, call->symbol),
+		.file = optional(profile, call->function_file),
+		.line = call->function_line,
+	};
+	function_id function = profile_function(profile, callee);
+	string_id file = optional(profile, call->call_file);
+	vec_push(&profile->inlined, (struct inlined_call){function, file, call->call_line});
+}
+
+static void apply(struct profile *profile, const struct module_work *work)
+{
+	const struct naming_job *job = &work->job;
+	function_id function = 0;
+	string_id file = 0;
+	for (size_t i = 0; i < job->count; i++) {
+		const struct code_name *name = &job->names[i];
+		if (!i || !name->name || name->name != name[-1].name || name->entry != name[-1].entry)
+			function = function_for(profile, work->module, name, job->addresses[i]);
+		if (!i || name->file != name[-1].file)
+			file = optional(profile, name->file);
+		struct location *location = &profile->locations.at[work->locations.at[i].value];
+		location->function = function;
+		location->file = file;
+		location->line = name->line;
+		location->first_inlined = (uint32_t)profile->inlined.len;
+		location->inlined_count = name->inlined_count;
+		for (size_t k = 0; k < name->inlined_count; k++)
+			add_inlined_call(profile, work->module, &name->inlined[k]);
+	}
+	struct module *module = &profile->modules.at[work->module];
+	module->named_from = optional(profile, job->named_from);
+	module->problem = optional(profile, job->problem);
+	if (job->refused && job->problem)
+		profile_note(profile, "%s: %s", profile_text(profile, module->name), job->problem);
+}
+
+static int busiest_first(const void *a, const void *b)
+{
+	const struct module_work *x = a, *y = b;
+	return x->locations.len != y->locations.len ? COMPARE(y->locations.len, x->locations.len)
+						    : COMPARE(x->module, y->module);
+}
+
+void name_profile(struct profile *profile, const struct request *want, const char *capture_path)
+{
+	SCOPED_VEC VEC(struct module_work) works = {0};
+	SCOPED_FREE uint32_t *work_of = mem_zeroed(profile->modules.len, sizeof *work_of); // plus one
+	for (location_id id = 0; id < profile->locations.len; id++) {
+		const struct location *location = &profile->locations.at[id];
+		if (location->function || !location->module)
+			continue;
+		if (!work_of[location->module]) {
+			struct naming_job job = {profile, &profile->modules.at[location->module], want,
+						 .capture_path = capture_path};
+			vec_push(&works, (struct module_work){.module = location->module, .job = job});
+			work_of[location->module] = (uint32_t)works.len;
+		}
+		vec_push(&works.at[work_of[location->module] - 1].locations, (struct keyed){location->address, id});
+	}
+	vec_sort(&works, busiest_first);
+	progress_begin(want->progress, "naming", works.len);
+	parallel_for(want->jobs, works.len, run_job, works.at);
+	VEC_EACH(work, &works) {
+		apply(profile, work);
+		vec_free(&work->locations);
+		arena_deinit(&work->job.arena);
+	}
+}

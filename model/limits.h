@@ -1,0 +1,21 @@
+// Every stated limit. Each lies far above real use; docs/formats.md lists them for users.
+#pragma once
+
+#include <stdint.h>
+
+#define LIMIT_STACK_DEPTH (1U << 20) // frames in one stack
+#define LIMIT_NAME_BYTES (1U << 20) // one function, file or thread name
+#define LIMIT_EVENTS 4096U
+#define LIMIT_CPUS 16384U
+#define LIMIT_ARCHIVE_NESTING 4U // an archive in an archive
+#define LIMIT_XML_DEPTH 64U
+#define LIMIT_FOLDER_DEPTH 64U
+
+// Compressed data may grow to the allowance plus so many times its own size.
+#define LIMIT_EXPANSION_ALLOWANCE (UINT64_C(64) << 20)
+#define LIMIT_EXPANSION_RATIO 1000U
+
+static inline uint64_t limit_expanded_size(uint64_t packed)
+{
+	return LIMIT_EXPANSION_ALLOWANCE + packed * LIMIT_EXPANSION_RATIO;
+}

@@ -1,0 +1,3 @@
+#pragma once
+
+#define PROFKIT_VERSION "0.1.0"
