@@ -1,0 +1,362 @@
+#include "importers/symbols/elf_search.h"
+
+#include <errno.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "importers/cursor.h"
+#include "importers/symbols/server.h"
+#include "model/base/file.h"
+
+#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
+
+struct finder {
+	const struct elf_search *search;
+	const char *path; // as recorded
+	const char *id; // as recorded, or else that of the binary once it is found; may be empty
+	struct elf_pair *pair;
+};
+
+static struct text folder_of(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return slash ? text_between(path, slash) : text_of(".");
+}
+
+#define PATH_ARG(text) (int)(text).len, (text).ptr
+
+void places_add_copies(struct places *places, const struct elf_search *search, const char *path)
+{
+	const char *name = text_base_name(text_of(path)).ptr;
+	VEC_EACH(folder, &search->want->symbol_folders) {
+		if (name != path)
+			places_add(places, "%s/%s", *folder, path + (*path == '/'));
+		places_add(places, "%s/%s", *folder, name);
+	}
+	const char *capture = search->capture_path;
+	struct stat status;
+	if (!capture || stat(capture, &status))
+		return;
+	if (S_ISDIR(status.st_mode))
+		places_add(places, "%s/%s", capture, name);
+	places_add(places, "%.*s/%s", PATH_ARG(folder_of(capture)), name);
+}
+
+static void add_by_id(struct places *places, const char *folder, const char *id, const char *suffix)
+{
+	size_t length = strlen(id);
+	if (length < 3 || strspn(id, "0123456789abcdef") != length)
+		return;
+	places_add(places, "%s/.build-id/%.2s/%s%s", folder, id, id + 2, suffix);
+	// Older versions of perf pad the shorter ids, of 16 and 8 bytes, with zeros.
+	for (int digits = 32; digits >= 16; digits /= 2)
+		if (length > (size_t)digits && strspn(id + digits, "0") == length - (size_t)digits)
+			places_add(places, "%s/.build-id/%.2s/%.*s%s", folder, id, digits - 2, id + 2, suffix);
+}
+
+void places_add_cached(struct places *places, const struct elf_search *search, const char *id, const char *name)
+{
+	const char *suffix = *name ? arena_printf(&places->arena, "/%s", name) : "";
+	VEC_EACH(folder, &search->want->symbol_folders)
+		add_by_id(places, *folder, id, suffix);
+	const char *chosen = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+	if (chosen || home)
+		add_by_id(places, chosen ? chosen : arena_printf(&places->arena, "%s/.debug", home), id, suffix);
+}
+
+void places_deinit(struct places *places)
+{
+	vec_free(&places->paths);
+	arena_deinit(&places->arena);
+}
+
+bool is_running_kernel(const char *build_id)
+{
+	uint8_t notes[4096];
+	SCOPED(file_close) int fd = file_open_regular("/sys/kernel/notes");
+	ssize_t size = fd < 0 ? -1 : read(fd, notes, sizeof notes);
+	struct build_id running =
+		build_id_in_notes((struct bytes){notes, (size_t)MAX(size, 0)}, BYTE_ORDER == BIG_ENDIAN);
+	return build_id_matches(&running, build_id);
+}
+
+static void add_debug_trees(struct places *places, const struct elf_search *search, const char *id)
+{
+	VEC_EACH(folder, &search->want->symbol_folders) {
+		add_by_id(places, *folder, id, ".debug");
+		add_by_id(places, arena_printf(&places->arena, "%s" SYSTEM_DEBUG_FOLDER, *folder), id, ".debug");
+	}
+	add_by_id(places, SYSTEM_DEBUG_FOLDER, id, ".debug");
+	places_add_cached(places, search, id, "debug");
+}
+
+// --- Judging a file
+
+static int richness(const struct elf_file *file)
+{
+	return (elf_file_section(file, ".debug_info") ? 2 : 0) + (elf_file_section(file, ".symtab") ? 1 : 0);
+}
+
+static bool is_complete(const struct elf_pair *pair)
+{
+	return elf_pair_holder(pair, ".debug_info") && elf_pair_holder(pair, ".symtab");
+}
+
+// Takes over a file of the right build, and keeps it if it adds something.
+static void keep(struct finder *finder, struct elf_file *file)
+{
+	struct elf_pair *pair = finder->pair;
+	if (!pair->binary && file->has_code) {
+		pair->binary = file;
+		finder->id = file->build_id.hex;
+	} else if (richness(file) > richness(pair->debug)) {
+		elf_file_close(&pair->debug);
+		pair->debug = file;
+	} else {
+		elf_file_close(&file);
+	}
+}
+
+static void set_problem(struct elf_pair *pair, char *problem)
+{
+	free(pair->problem);
+	pair->problem = problem;
+}
+
+static void refuse(struct finder *finder, const struct elf_file *file)
+{
+	if (finder->pair->refused)
+		return;
+	finder->pair->refused = true;
+	set_problem(finder->pair,
+		    mem_printf("%s is another build (build id %s, recorded %s) and was not used; "
+			       "put the recorded build in a folder and give that with --symbols",
+			       file->path, file->build_id.hex[0] ? file->build_id.hex : "none", finder->id));
+}
+
+static void try_binary(struct finder *finder, const char *path)
+{
+	struct elf_file *file = elf_file_open(path);
+	if (!file) {
+		if (errno != ENOENT && errno != ENOTDIR && errno != EISDIR && !finder->pair->problem)
+			finder->pair->problem =
+				mem_printf("%s: %s; give a folder with a good copy with --symbols", path,
+					   errno == ENOEXEC || errno == EINVAL ? "not an ELF file" : strerror(errno));
+	} else if (!*finder->id || build_id_matches(&file->build_id, finder->id)) {
+		keep(finder, file);
+	} else {
+		refuse(finder, file);
+		elf_file_close(&file);
+	}
+}
+
+static void keep_if_same_build(struct finder *finder, struct elf_file *file)
+{
+	if (file && build_id_matches(&file->build_id, finder->id))
+		keep(finder, file);
+	else
+		elf_file_close(&file);
+}
+
+// --- Servers
+
+static bool has_build_id(void *id, const char *path)
+{
+	SCOPED(elf_file_close) struct elf_file *file = elf_file_open(path);
+	return file && build_id_matches(&file->build_id, id);
+}
+
+// `kind` is debuginfod's word. Sets `problem` only if a server was asked and none had the file.
+static struct elf_file *download(const struct request *want, const char *id, const char *kind, char **problem)
+{
+	SCOPED(arena_deinit) struct arena arena = {0};
+	const struct server_file wanted = {{"buildid", id, kind}, has_build_id, (void *)id};
+	const char *failure = NULL, *path = *id ? server_fetch(want, &wanted, &arena, &failure) : NULL;
+	if (failure && !*problem)
+		*problem = mem_printf("%s", failure);
+	return path ? elf_file_open(path) : NULL;
+}
+
+static void ask_servers(struct finder *finder)
+{
+	const struct elf_search *search = finder->search;
+	struct elf_pair *pair = finder->pair;
+	// A kernel's debug file is the whole kernel.
+	if (!pair->binary && search->module->kind != MODULE_KERNEL)
+		keep_if_same_build(finder, download(search->want, finder->id, "executable", &pair->problem));
+	if (search->profile->needs & WITH_SOURCE ? !is_complete(pair) : !elf_pair_holder(pair, ".symtab"))
+		keep_if_same_build(finder, download(search->want, finder->id, "debuginfo", &pair->problem));
+}
+
+// --- The binary
+
+// Without a build id to go by, --exe stands for the module of its name, or for the only program in the capture.
+static bool is_meant_by_exe(const struct finder *finder)
+{
+	const struct elf_search *search = finder->search;
+	if (text_equal(text_base_name(text_of(search->want->exe)), text_base_name(text_of(finder->path))))
+		return true;
+	if (!search->module->main)
+		return false;
+	VEC_EACH(module, &search->profile->modules)
+		if (module->main && module->path != search->module->path)
+			return false;
+	return true;
+}
+
+static void try_exe(struct finder *finder)
+{
+	const char *exe = finder->search->want->exe;
+	if (is_meant_by_exe(finder))
+		try_binary(finder, exe);
+	else if (*finder->id)
+		keep_if_same_build(finder, elf_file_open(exe));
+}
+
+// The vdso has no file, but this process has the same one if it runs on the same kernel.
+static void try_own_vdso(struct finder *finder)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	if (!header || header->e_ident[EI_CLASS] != ELFCLASS64)
+		return;
+	size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+	keep_if_same_build(finder,
+			   elf_file_of_bytes("the running kernel", (struct bytes){(const uint8_t *)header, size}));
+}
+
+static void find_binary(struct finder *finder)
+{
+	const struct elf_search *search = finder->search;
+	enum module_kind kind = search->module->kind;
+	if (search->want->exe)
+		try_exe(finder);
+	if (kind == MODULE_VDSO)
+		try_own_vdso(finder);
+
+	SCOPED(places_deinit) struct places places = {0};
+	// With nothing to check a file by, only a folder that the user named comes before the recorded path.
+	struct elf_search named_folders = {.want = search->want};
+	const char *path = kind == MODULE_KERNEL ? "vmlinux" : finder->path;
+	bool is_file = *finder->path != '[' && kind != MODULE_KERNEL;
+	if (kind == MODULE_ELF_LINKED)
+		places_add(&places, "%s", path);
+	places_add_copies(&places, *finder->id ? search : &named_folders, path);
+	if (is_file && (*finder->id || kind != MODULE_KERNEL_MODULE))
+		places_add(&places, "%s", path);
+	if (is_file && !*finder->id)
+		places_add_copies(&places, search, path);
+	places_add_cached(&places, search, finder->id, kind == MODULE_VDSO ? "vdso" : "elf");
+	places_add_cached(&places, search, finder->id, "");
+	VEC_EACH(place, &places.paths)
+		if (!finder->pair->binary)
+			try_binary(finder, *place);
+}
+
+// --- The debug file
+
+struct debug_link {
+	const char *name; // NULL if there is none
+	uint32_t checksum;
+};
+
+static struct debug_link read_debug_link(struct elf_file *file)
+{
+	struct cursor c = cursor_over(elf_file_contents(file, elf_file_section(file, ".gnu_debuglink")));
+	c.big_endian = file && file->big_endian;
+	struct text name = cursor_string(&c);
+	cursor_take(&c, -c.pos & 3);
+	uint32_t checksum = cursor_u32(&c);
+	return (struct debug_link){c.failed ? NULL : name.ptr, checksum};
+}
+
+static void add_linked_places(struct places *places, const struct finder *finder, const char *name)
+{
+	struct text found = folder_of(finder->pair->binary->path), recorded = folder_of(finder->path);
+	places_add(places, "%.*s/%s", PATH_ARG(found), name);
+	places_add(places, "%.*s/.debug/%s", PATH_ARG(found), name);
+	const char *installed = arena_printf(&places->arena, SYSTEM_DEBUG_FOLDER "%.*s/%s", PATH_ARG(recorded), name);
+	places_add_copies(places, finder->search, installed);
+	places_add(places, "%s", installed);
+}
+
+static void find_debug_file(struct finder *finder)
+{
+	const struct elf_search *search = finder->search;
+	struct debug_link link = read_debug_link(finder->pair->binary);
+	SCOPED(places_deinit) struct places places = {0};
+	add_debug_trees(&places, search, finder->id);
+	if (link.name)
+		add_linked_places(&places, finder, link.name);
+	if (*finder->id) {
+		places_add_copies(&places, search, arena_printf(&places.arena, "%s.debug", finder->path));
+		places_add(&places, "%s.debug", finder->path);
+		places_add(&places, SYSTEM_DEBUG_FOLDER "%s.debug", finder->path);
+		places_add(&places, SYSTEM_DEBUG_FOLDER "%s", finder->path);
+		// Other copies of the binary may not be stripped.
+		places_add_copies(&places, search, finder->path);
+		places_add(&places, "%s", finder->path);
+		places_add_cached(&places, search, finder->id, "elf");
+	}
+	VEC_EACH(place, &places.paths) {
+		struct elf_file *file = is_complete(finder->pair) ? NULL : elf_file_open(*place);
+		if (!file)
+			continue;
+		if (*finder->id ? build_id_matches(&file->build_id, finder->id)
+				: crc32_z(0, file->image.ptr, file->image.len) == link.checksum)
+			keep(finder, file);
+		else
+			elf_file_close(&file);
+	}
+}
+
+bool elf_pair_find(const struct elf_search *search, struct elf_pair *pair)
+{
+	*pair = (struct elf_pair){0};
+	struct finder finder = {search, profile_text(search->profile, search->module->path),
+				profile_text(search->profile, search->module->identity), pair};
+	find_binary(&finder);
+	if (!is_complete(pair))
+		find_debug_file(&finder);
+	ask_servers(&finder);
+	if (elf_pair_layout(pair)) {
+		set_problem(pair, NULL);
+		pair->refused = false;
+		return true;
+	}
+	if (!pair->problem)
+		pair->problem =
+			mem_printf("%s was not found; put it in a folder and give that with --symbols", finder.path);
+	return false;
+}
+
+void elf_pair_deinit(struct elf_pair *pair)
+{
+	elf_file_close(&pair->binary);
+	elf_file_close(&pair->debug);
+	set_problem(pair, NULL);
+}
+
+struct elf_file *elf_find_supplement(const struct elf_search *search, struct elf_file *file)
+{
+	struct cursor c = cursor_over(elf_file_contents(file, elf_file_section(file, ".gnu_debugaltlink")));
+	const char *path = cursor_string(&c).ptr;
+	if (!cursor_left(&c))
+		return NULL;
+	struct build_id id = build_id_of_bytes((struct bytes){c.file + c.pos, cursor_left(&c)});
+
+	SCOPED(places_deinit) struct places places = {0};
+	SCOPED_FREE char *real_path = realpath(file->path, NULL);
+	places_add(&places, "%.*s/%s", PATH_ARG(*path == '/' || !real_path ? text_of("") : folder_of(real_path)), path);
+	places_add_copies(&places, search, path);
+	add_debug_trees(&places, search, id.hex);
+	VEC_EACH(place, &places.paths) {
+		struct elf_file *supplement = elf_file_open(*place);
+		if (supplement && build_id_matches(&supplement->build_id, id.hex))
+			return supplement;
+		elf_file_close(&supplement);
+	}
+	SCOPED_FREE char *problem = NULL;
+	return download(search->want, id.hex, "debuginfo", &problem);
+}
