@@ -93,8 +93,7 @@ void graph_from_stacks(struct profile *profile, enum charge charge)
 		return;
 	profile->shape = SHAPE_GRAPH;
 	profile->states_inclusive = true;
-	// Site 0 means no caller at all, so calls from unknown code need a location of their own.
-	location_id unknown_site = profile_location(profile, 0, 0, 0, 0);
+	location_id unknown_site = graph_unknown_site(profile);
 	SCOPED(samples_deinit) struct samples old = profile_take_samples(profile);
 	SCOPED_FREE struct site *sites = mem_zeroed(profile->locations.len, sizeof *sites);
 	SCOPED_FREE struct target *targets = mem_zeroed(profile->functions.len, sizeof *targets);

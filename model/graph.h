@@ -20,6 +20,12 @@ void graph_state_inclusive(struct profile *profile);
 // The location that arcs into a function point at.
 location_id graph_entry(struct profile *profile, function_id function);
 
+// The site of calls from unknown code. It cannot be location 0, which means no caller at all.
+static inline location_id graph_unknown_site(struct profile *profile)
+{
+	return profile_location(profile, 0, 0, 0, 0);
+}
+
 static inline function_id graph_caller(const struct profile *profile, const struct arc *arc)
 {
 	return profile->locations.at[arc->site].function;

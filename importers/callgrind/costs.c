@@ -1,0 +1,209 @@
+// Cost lines: a position, then a number for each column. After `calls=` they give the cost of that call.
+#include "importers/callgrind/reader.h"
+#include "model/graph.h"
+
+// Passes the blanks after a field. False if something else follows it.
+static inline bool end_field(struct text *rest)
+{
+	size_t blanks = 0;
+	while (blanks < rest->len && is_blank(rest->ptr[blanks]))
+		blanks++;
+	*rest = text_skip(*rest, blanks);
+	return blanks || !rest->len;
+}
+
+// NUMBER, +NUMBER, -NUMBER or *. Changes `position` from the last one to the new one.
+static inline bool take_position(struct text *rest, uint64_t *position)
+{
+	if (text_eat(rest, "*"))
+		return end_field(rest);
+	bool forward = text_eat(rest, "+"), backward = !forward && text_eat(rest, "-");
+	uint64_t number;
+	if (!take_number(rest, &number))
+		return false;
+	*position = forward ? *position + number : backward ? *position - MIN(number, *position) : number;
+	if (end_field(rest))
+		return true;
+	// Of a range, such as 10-12 or 0x40+8, the start is used.
+	return (text_eat(rest, "+") || text_eat(rest, "-") || text_eat(rest, ":")) && take_number(rest, &number) &&
+	       end_field(rest);
+}
+
+static inline bool take_positions(const struct part *part, struct text *rest, uint64_t *positions)
+{
+	for (size_t i = 0; i < part->position_count; i++)
+		if (!take_position(rest, &positions[part->positions[i]]))
+			return false;
+	return true;
+}
+
+static uint32_t line_number(uint64_t position)
+{
+	return position <= UINT32_MAX ? (uint32_t)position : 0;
+}
+
+bool take_costs(struct reader *r, struct text costs, size_t *count)
+{
+	for (*count = 0; costs.len; ++*count) {
+		if (*count == r->columns.len)
+			return reader_fail(r, "there are more costs than the %zu that \"events:\" names; " CURE_DAMAGED,
+					   r->columns.len);
+		uint64_t cost = 0;
+		bool negative = text_eat(&costs, "-"); // Xdebug 2.0 counts freed memory so
+		if (!(take_number(&costs, &cost) || text_eat(&costs, ".")) || !end_field(&costs))
+			return reader_fail(r, "cost %zu is no whole number of 64 bits; " CURE_DAMAGED, *count + 1);
+		r->negative_costs += negative;
+		r->row.at[*count] = negative ? 0 : cost;
+	}
+	return true;
+}
+
+static struct tally tally_of(struct column column, uint64_t number)
+{
+	return (struct tally){column.is_cost ? number : 0, column.is_samples ? number : 0};
+}
+
+// The last position, as far as it is needed.
+static struct location place_here(const struct reader *r)
+{
+	const struct part *part = &r->part;
+	bool has_address = part->has_addresses && r->profile->needs & WITH_ADDRESSES;
+	return (struct location){
+		.address = has_address ? part->last[POSITION_ADDRESS] : NO_ADDRESS,
+		.file = part->file,
+		.line = line_number(part->last[POSITION_LINE]),
+	};
+}
+
+static location_id location_at(struct reader *r, struct location place)
+{
+	// Our own files write 0 for code without an address.
+	uint64_t address = place.address ? place.address : NO_ADDRESS;
+	return r->wants_places ? profile_location(r->profile, r->part.function, place.file, place.line, address)
+			       : entry_of(r, r->part.function);
+}
+
+void release_held_cost(struct reader *r)
+{
+	if (!r->held_count)
+		return;
+	location_id location = location_at(r, r->held_at);
+	struct sample sample = SAMPLE_INIT;
+	sample.stack = profile_stack(r->profile, &location, 1);
+	sample.thread = r->part.thread;
+	sample.cpu = r->part.cpu;
+	bool any = false;
+	for (size_t i = r->held_count; i--;) {
+		any |= r->held.at[i] != 0;
+		if (!r->held.at[i] && (any || i)) // a line without any cost is kept, as coverage needs
+			continue;
+		struct tally tally = tally_of(r->columns.at[i], r->held.at[i]);
+		sample.event = r->columns.at[i].event;
+		sample.weight = tally.cost;
+		sample.count = tally.samples;
+		profile_add_sample(r->profile, sample);
+		r->totals.at[i] += r->held.at[i];
+		r->held.at[i] = 0;
+	}
+	r->held_count = 0;
+}
+
+// Lines in a row mostly fall on one location, so their costs are summed here first.
+static void hold_self_cost(struct reader *r, size_t count)
+{
+	if (r->wants_places) {
+		struct location place = place_here(r);
+		if (place.line != r->held_at.line || place.file != r->held_at.file || place.address != r->held_at.address)
+			release_held_cost(r);
+		r->held_at = place;
+	}
+	for (size_t i = 0; i < count; i++)
+		profile_sum(r->profile, &r->held.at[i], r->row.at[i]);
+	r->held_count = MAX(r->held_count, count);
+}
+
+// The first `count` numbers of the row are its cost.
+static void add_arc(struct reader *r, location_id site, function_id callee, uint64_t calls, size_t count)
+{
+	struct arc arc = {site, entry_of(r, callee), r->part.thread, r->part.cpu, calls};
+	uint32_t index = profile_add_arc(r->profile, arc);
+	for (size_t i = 0; i < count; i++)
+		if (r->row.at[i])
+			profile_charge_arc(r->profile, index, r->columns.at[i].event,
+					   tally_of(r->columns.at[i], r->row.at[i]));
+}
+
+static void add_call(struct reader *r, size_t count)
+{
+	struct profile *profile = r->profile;
+	const struct part *part = &r->part;
+	if (!r->file.has_remarks)
+		profile->has |= WITH_STACKS | (part->call_count && !r->counts_are_samples ? WITH_CALLS : 0);
+	if (!r->wants_arcs || part->role == ROLE_REPEATER || r->function_names.at[part->callee_name].role != ROLE_REAL)
+		return;
+	function_id callee = resolve_callee(r);
+	if (callee && !profile->functions.at[callee].line && !r->functions.at[callee].entry)
+		profile->functions.at[callee].line = part->call_target_line;
+	if (part->role == ROLE_REAL) {
+		location_id site = location_at(r, place_here(r));
+		add_arc(r, site ? site : graph_unknown_site(profile), callee, part->call_count, count);
+	} else if (profile->has & WITH_CALLS) {
+		add_arc(r, 0, callee, part->call_count, 0);
+	}
+}
+
+static bool take_row(struct reader *r, struct text costs, size_t *count)
+{
+	if (!r->part.has_events)
+		return reader_fail(r, "a cost comes before the \"events:\" line; " CURE_DAMAGED);
+	if (!r->part.in_function)
+		enter_function(r);
+	return take_costs(r, costs, count);
+}
+
+bool read_cost_line(struct reader *r, struct text line)
+{
+	struct part *part = &r->part;
+	size_t count;
+	if (!take_positions(part, &line, part->last))
+		return reader_fail(r, "this line does not start with the position that \"positions:\" calls for; " CURE_DAMAGED);
+	if (!take_row(r, line, &count))
+		return false;
+	if (part->in_call) {
+		add_call(r, count);
+		part->in_call = part->has_callee_object = part->has_callee_file = false;
+	} else if (count) { // the line after a jump has none
+		hold_self_cost(r, count);
+	}
+	return true;
+}
+
+// COUNT TARGET. A count of 0 is a call too: one that was under way when the part began.
+bool read_call(struct reader *r, struct text value)
+{
+	struct part *part = &r->part;
+	if (!part->callee_name)
+		return reader_fail(r, "no \"cfn=\" line says what is called here; " CURE_DAMAGED);
+	if (!take_number(&value, &part->call_count) || !end_field(&value))
+		return reader_fail(r, "the number of calls is no whole number of 64 bits; " CURE_DAMAGED);
+	if (r->remarks.uncounted)
+		part->call_count = 0;
+	r->remarks.uncounted = false;
+	// Few writers get the target right, and pprof, which counts no calls, is not among them.
+	uint64_t target[POSITION_KINDS];
+	memcpy(target, part->last, sizeof target);
+	bool has_target = part->call_count && take_positions(part, &value, target);
+	part->call_target_line = has_target ? line_number(target[POSITION_LINE]) : 0;
+	part->in_call = true;
+	return true;
+}
+
+bool read_inclusive_cost(struct reader *r, struct text costs)
+{
+	size_t count;
+	if (!take_row(r, costs, &count))
+		return false;
+	if (r->wants_arcs)
+		add_arc(r, 0, r->part.function, 0, count);
+	return true;
+}

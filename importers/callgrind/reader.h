@@ -1,0 +1,169 @@
+// The state of reading callgrind files, shared by the files of this folder:
+//
+//	callgrind.c	which files are ours, the walk over their lines, and where a file may end
+//	header.c	"key: value" lines, and the parts that they open and close
+//	events.c	columns, the events behind them and formulas
+//	names.c		objects, files and functions
+//	costs.c		positions, self costs and calls
+//	remarks.c	the "#:" comments in which profkit's own files keep what the format has no place for
+#pragma once
+
+#include "importers/importer.h"
+#include "importers/lines.h"
+
+enum writer { WRITER_OTHER, WRITER_CALLGRIND, WRITER_XDEBUG, WRITER_PROFKIT };
+
+// Functions that exist only for viewers.
+enum role {
+	ROLE_REAL,
+	ROLE_ROOT, // its calls carry entry counts
+	ROLE_REPEATER, // repeats calls that their real caller makes to a stub
+};
+
+// What remarks have said about the next definition or call.
+struct remarks {
+	string_id name;
+	struct module module;
+	struct function function;
+	struct event event;
+	string_id samples_of; // the column whose samples the next `event:` counts
+	enum role role;
+	bool uncounted; // the next call's count is 0, which cannot be written
+};
+
+// What a column's or a formula's name stands for.
+struct declaration {
+	string_id column, formula, samples_of;
+	struct event event;
+	bool predefined; // by KCachegrind, and not by the file
+	uint32_t made; // the event or the formula, plus one
+	size_t part; // the last one that had this column
+};
+
+struct column {
+	event_id event;
+	bool is_cost, is_samples;
+};
+
+struct function_name {
+	string_id text;
+	function_id function;
+	// An id means one function. Its object and file are those of its first block; until then, those of a call.
+	enum { UNBOUND, BOUND_BY_CALL, BOUND } binding;
+	enum role role;
+};
+
+struct function_state {
+	location_id entry; // 0 until needed
+	function_id moved_to; // its own block gave another object or file than the calls before it
+	bool has_block;
+};
+
+enum { POSITION_ADDRESS, POSITION_BLOCK, POSITION_LINE, POSITION_KINDS };
+
+// What holds for one part of a file.
+struct part {
+	bool begun, has_events, closed;
+	uint32_t pid, tid;
+	string_id process_name, thread_name;
+	uint16_t cpu;
+	thread_id thread;
+
+	uint8_t positions[POSITION_KINDS];
+	size_t position_count;
+	bool has_addresses;
+	uint64_t last[POSITION_KINDS]; // what relative positions count from
+
+	module_id object, callee_object;
+	string_id function_file, file, callee_file;
+	bool has_function_file, has_callee_object, has_callee_file;
+	uint32_t function_name, callee_name; // in `function_names`; 0 for none
+	bool in_function; // `function` and `role` follow from `function_name`
+	function_id function;
+	enum role role;
+
+	bool in_call; // the next cost line belongs to this call:
+	uint64_t call_count;
+	uint32_t call_target_line;
+};
+
+// What holds for one file.
+struct file_state {
+	struct lines lines;
+	enum writer writer;
+	bool has_remarks;
+	bool beyond_cachegrind; // it has lines that cachegrind never writes
+	bool has_command;
+	uint64_t promised_parts, parts;
+	struct map objects, files, functions; // from an id to a module, a string or a function name, plus one
+};
+
+struct reader {
+	struct profile *profile;
+	const struct request *want;
+	struct error *err;
+	struct file_state file;
+	struct part part;
+	struct remarks remarks;
+	size_t parts; // in all files
+
+	VEC(struct declaration) declarations;
+	struct map declaration_of; // by name, plus one
+	VEC(struct column) columns;
+	struct map threads, processes; // by pid and tid
+
+	VEC(struct function_name) function_names;
+	VEC(struct function_state) functions;
+
+	// One number for each column: the last line's; self cost not yet handed to the profile; the part's total.
+	vec_u64 row, held, totals;
+	size_t held_count; // columns of `held` in use
+	struct location held_at;
+	bool wants_places, wants_arcs;
+	bool counts_are_samples;
+	uint64_t negative_costs, undefined_ids, unknown_headers;
+};
+
+#define reader_fail(r, ...) fail_line((r)->err, (r)->file.lines.in, (r)->file.lines.number, __VA_ARGS__)
+
+// callgrind.c
+bool accept_cut(struct reader *r, const char *cause);
+
+// header.c
+bool read_header(struct reader *r, struct text key, struct text value);
+void begin_part(struct reader *r);
+bool end_part(struct reader *r);
+// Whether the file's writer ends each part with a line of totals that has not come yet.
+bool awaits_closing(const struct reader *r);
+
+// events.c
+bool declare_event(struct reader *r, struct text definition);
+bool set_columns(struct reader *r, struct text names);
+void make_formulas(struct reader *r);
+
+// names.c
+module_id name_object(struct reader *r, struct text name);
+string_id name_file(struct reader *r, struct text name);
+uint32_t name_function(struct reader *r, struct text name, bool is_callee);
+void enter_function(struct reader *r);
+function_id resolve_callee(struct reader *r);
+location_id entry_of(struct reader *r, function_id function);
+void reunite_callees(struct reader *r);
+void mark_main_module(struct profile *profile);
+
+// costs.c
+bool read_cost_line(struct reader *r, struct text line);
+bool read_call(struct reader *r, struct text value);
+bool read_inclusive_cost(struct reader *r, struct text costs);
+// Fills the start of `row`, and says how much of it.
+bool take_costs(struct reader *r, struct text costs, size_t *count);
+void release_held_cost(struct reader *r);
+
+// remarks.c
+bool read_remark(struct reader *r, struct text remark);
+
+// Decimal, or hexadecimal after 0x.
+static inline bool take_number(struct text *rest, uint64_t *value)
+{
+	return text_starts(*rest, "0x") ? text_take_hex(rest, value) : text_take_decimal(rest, value);
+}
