@@ -163,7 +163,8 @@ class Etl:
         self.kernel(time, PERFINFO, 46, self.sample_body(tid, ip, count, dpc, isr), header="perfinfo", **where)
 
     def counter_sample(self, time, tid, ip, source, **where):
-        self.kernel(time, PERFINFO, 47, self.words(ip) + struct.pack("<IHH", tid, source, 0), header="perfinfo", **where)
+        payload = self.words(ip) + struct.pack("<IHH", tid, source, 0)
+        self.kernel(time, PERFINFO, 47, payload, header="perfinfo", **where)
 
     def stack(self, time, pid, tid, frames, *, delay=1, kind=32, **where):
         """The stack, or a half of it, for the event at `time`. It is written `delay` ticks later."""

@@ -1,0 +1,158 @@
+#include "importers/etw/survey.h"
+
+// Up to this much of the timeline is kept from compressed buffers, so that most captures are expanded only once.
+enum { MOST_KEPT_BYTES = 6 << 20 };
+
+struct surveyor {
+	struct survey *survey;
+	struct pass pass;
+	size_t kept_bytes;
+	const struct request *want;
+	struct error *err;
+};
+
+void survey_init(struct survey *survey, struct profile *profile)
+{
+	*survey = (struct survey){
+		.profile = profile,
+		.spans = {&survey->pool},
+		.images = {profile, &survey->pool},
+		.keys = {&survey->pool},
+		.sources = {profile, &survey->pool},
+		.target.pid = NO_ID,
+	};
+	pool_init(&survey->pool);
+	tasks_init(&survey->tasks, profile, &survey->pool);
+}
+
+void survey_deinit(struct survey *survey)
+{
+	trace_deinit(&survey->trace);
+	pool_deinit(&survey->pool);
+	tasks_deinit(&survey->tasks);
+	spans_deinit(&survey->spans);
+	images_deinit(&survey->images);
+	keys_deinit(&survey->keys);
+	sources_deinit(&survey->sources);
+	VEC_EACH(copy, &survey->kept)
+		free(*copy);
+	vec_free(&survey->kept);
+}
+
+static struct text text_after(struct survey *survey, const struct record *record, size_t bytes, size_t strings)
+{
+	struct cursor c = record_payload(record);
+	cursor_take(&c, bytes);
+	while (strings--)
+		cursor_wide(&c);
+	return text_trim(pool_text(&survey->pool, cursor_wide(&c)));
+}
+
+static void note_record(struct survey *survey, const struct record *record)
+{
+	struct profile *profile = survey->profile;
+	const uint8_t *payload = record->start + record->payload_offset;
+	switch (record->kind) {
+	case RECORD_MACHINE: // MHz, CPUs, memory in MB, page size, granularity, name
+		profile_set_fact(profile, "host", text_after(survey, record, 20, 0));
+		break;
+	case RECORD_CPU_MODEL: // CPU, features, MHz, model
+		profile_set_fact(profile, "cpu", text_after(survey, record, 12, 0));
+		break;
+	case RECORD_PRODUCT: // install date, build, product
+		survey->product = profile_intern(profile, text_after(survey, record, 8, 1));
+		break;
+	case RECORD_VOLUME:
+		images_note_volume(&survey->images, record);
+		break;
+	case RECORD_TARGET:
+		if (survey->target.pid == NO_ID)
+			survey->target = (struct target){record->time, load_le32(payload)};
+		break;
+	case RECORD_PROCESS ... RECORD_THREAD_NAME:
+		tasks_note(&survey->tasks, record);
+		break;
+	case RECORD_IMAGE ... RECORD_METHOD:
+		if (!spans_note(&survey->spans, record)) {
+			survey->counts[record->kind]--;
+			survey->counts[RECORD_TOO_SHORT]++;
+		}
+		break;
+	case RECORD_INTERVAL:
+		sources_note(&survey->sources, record);
+		break;
+	case RECORD_KEY_DEFINITION:
+		keys_note(&survey->keys, record);
+		break;
+	default:
+		break;
+	}
+}
+
+// Makes the buffer a plain one that holds just its timeline.
+static void keep_timeline(struct surveyor *surveyor, const struct decoded *decoded)
+{
+	size_t size = 0;
+	VEC_EACH(record, &decoded->records)
+		size += TIMELINE_KINDS & KIND(record->kind) ? record_span(record) : 0;
+	if ((surveyor->kept_bytes += size) > MOST_KEPT_BYTES) {
+		surveyor->pass.wanted_if_compressed = 0;
+		return;
+	}
+	uint8_t *copy = mem_alloc(size, 1), *end = copy;
+	VEC_EACH(record, &decoded->records)
+		if (TIMELINE_KINDS & KIND(record->kind))
+			end = mempcpy(end, record->start, record_span(record));
+	vec_push(&surveyor->survey->kept, copy);
+	decoded->buffer->body = (struct bytes){copy, size};
+	decoded->buffer->length = (uint32_t)size;
+	decoded->buffer->compressed = false;
+}
+
+static bool take_buffer(void *context, struct decoded *decoded)
+{
+	struct surveyor *surveyor = context;
+	struct survey *survey = surveyor->survey;
+	struct buffer *buffer = decoded->buffer;
+	if (decoded->damage && !surveyor->want->partial)
+		return fail_at(surveyor->err, buffer->in, buffer->offset,
+			       "%s; copy the file again, or use --partial to skip the rest of such buffers",
+			       decoded->damage);
+	survey->damaged_buffers += decoded->damage != NULL;
+	survey->packed_switches += decoded->packed_switches;
+	for (size_t kind = 0; kind < RECORD_KINDS; kind++)
+		survey->counts[kind] += decoded->counts[kind];
+	VEC_EACH(record, &decoded->records)
+		if (record->kind <= RECORD_KEY_DEFINITION)
+			note_record(survey, record);
+	buffer->first_time = decoded->first_time;
+	if (buffer->compressed && surveyor->pass.wanted_if_compressed && buffer->first_time != NO_TIME)
+		keep_timeline(surveyor, decoded);
+	return true;
+}
+
+bool survey_trace(struct survey *survey, const struct request *want, struct error *err)
+{
+	struct surveyor surveyor = {survey, .want = want, .err = err};
+	surveyor.pass = (struct pass){
+		.wanted = KINDS(RECORD_MACHINE, RECORD_KEY_DEFINITION),
+		.timed = TIMELINE_KINDS,
+		.wanted_if_compressed = TIMELINE_KINDS,
+		.take = take_buffer,
+		.context = &surveyor,
+	};
+	if (!decode_buffers(&survey->trace, &surveyor.pass, want))
+		return false;
+	tasks_settle(&survey->tasks);
+	spans_settle(&survey->spans, &survey->tasks, survey->trace.header.pointer_size);
+	keys_settle(&survey->keys);
+	return true;
+}
+
+uint64_t survey_count(const struct survey *survey, uint64_t kinds)
+{
+	uint64_t count = 0;
+	for (unsigned kind = 0; kind < RECORD_KINDS; kind++)
+		count += kinds & KIND(kind) ? survey->counts[kind] : 0;
+	return count;
+}
