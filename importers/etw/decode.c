@@ -21,15 +21,6 @@ struct pipeline {
 	bool stopped;
 };
 
-static struct bytes records_of(const struct buffer *buffer, vec_byte *expanded)
-{
-	if (!buffer->compressed)
-		return (struct bytes){buffer->body.ptr, MIN(buffer->length, buffer->body.len)};
-	vec_reserve(expanded, (size_t)buffer->length + XCA_SLACK);
-	return (struct bytes){expanded->at,
-			      xca_expand(buffer->compression, buffer->body, expanded->at, buffer->length)};
-}
-
 // The switches of a batch are older than its record.
 static void unpack_batch(const struct pass *pass, const struct record *batch, struct decoded *decoded)
 {
@@ -42,27 +33,44 @@ static void unpack_batch(const struct pass *pass, const struct record *batch, st
 		decoded->records.len = before;
 }
 
-static void decode(const struct pass *pass, struct decoded *decoded)
+// If `extract` is given, the timed records move there. It may be where the bytes themselves lie.
+static enum walk split_records(const struct pass *pass, struct bytes bytes, uint8_t *extract, struct decoded *decoded)
 {
-	const struct buffer *buffer = decoded->buffer;
-	struct bytes bytes = records_of(buffer, &decoded->expanded);
-	uint64_t wanted = pass->wanted | (buffer->compressed ? pass->wanted_if_compressed : 0);
 	vec_reserve(&decoded->copies, bytes.len + 8); // so that it never moves
-
 	struct record record;
 	enum walk walk;
 	for (size_t position = 0; (walk = record_next(bytes, &position, &record)) == WALK_RECORD;) {
 		decoded->counts[record.kind]++;
 		if (record.kind == RECORD_SWITCH_BATCH)
 			unpack_batch(pass, &record, decoded);
-		if (pass->timed & KIND(record.kind))
-			decoded->first_time = MIN(decoded->first_time, MIN(record.time, NO_TIME - 1));
-		if (!(wanted & KIND(record.kind)))
+		if (pass->wanted & KIND(record.kind)) {
+			vec_push(&decoded->records, record);
+			vec_last(&decoded->records).start =
+				memcpy(decoded->copies.at + decoded->copies.len, record.start, record.size);
+			decoded->copies.len += record_span(&record);
+		}
+		if (!(pass->timed & KIND(record.kind)))
 			continue;
-		record.start = memcpy(decoded->copies.at + decoded->copies.len, record.start, record.size);
-		decoded->copies.len += record_span(&record);
-		vec_push(&decoded->records, record);
+		decoded->first_time = MIN(decoded->first_time, MIN(record.time, NO_TIME - 1));
+		if (extract) {
+			memmove(extract + decoded->extract.len, record.start, record.size);
+			decoded->extract.len += record_span(&record);
+		}
 	}
+	return walk;
+}
+
+static void decode(const struct pass *pass, struct decoded *decoded)
+{
+	const struct buffer *buffer = decoded->buffer;
+	struct bytes bytes = {buffer->body.ptr, MIN(buffer->length, buffer->body.len)};
+	SCOPED_FREE uint8_t *expanded = buffer->compressed ? mem_alloc(buffer->length + XCA_SLACK, 1) : NULL;
+	if (expanded)
+		bytes = (struct bytes){expanded,
+				       xca_expand(buffer->compression, buffer->body, expanded, buffer->length)};
+	enum walk walk = split_records(pass, bytes, pass->extracts ? expanded : NULL, decoded);
+	if (expanded && decoded->extract.len)
+		decoded->extract.ptr = memcpy(mem_alloc(decoded->extract.len, 1), expanded, decoded->extract.len);
 	if (!buffer->cut && bytes.len < buffer->length)
 		decoded->damage = "a compressed buffer does not expand to its stated size";
 	else if (!buffer->cut && walk == WALK_DAMAGED)
@@ -88,8 +96,8 @@ static size_t plan_batch(struct batch *batch, struct buffer *buffers, size_t cou
 		if (bytes >= BATCH_BYTES && batch->count >= jobs)
 			break;
 		struct decoded *slot = &batch->slots[batch->count];
-		*slot = (struct decoded){&buffers[batch->count], slot->records, slot->copies, .first_time = NO_TIME,
-					 .expanded = slot->expanded};
+		free((void *)slot->extract.ptr);
+		*slot = (struct decoded){&buffers[batch->count], slot->records, slot->copies, .first_time = NO_TIME};
 		slot->records.len = slot->copies.len = 0;
 		bytes += slot->buffer->length;
 	}
@@ -143,7 +151,7 @@ bool decode_buffers(struct trace *trace, struct pass *pass, const struct request
 		struct decoded *slot = &pipeline->batches[i % 2].slots[i / 2];
 		vec_free(&slot->records);
 		vec_free(&slot->copies);
-		vec_free(&slot->expanded);
+		free((void *)slot->extract.ptr);
 	}
 	return !pipeline->stopped;
 }

@@ -14,12 +14,12 @@ struct decoded {
 	uint32_t packed_switches;
 	uint64_t first_time; // of the records that the pass times
 	const char *damage; // why the records end early, or NULL
-	vec_byte expanded;
+	struct bytes extract; // see struct pass. To keep it, the taker clears this, and frees it later
 };
 
 struct pass {
 	uint64_t wanted, timed; // sets of record kinds
-	uint64_t wanted_if_compressed; // `take` may clear this
+	bool extracts; // copy the timed records of each compressed buffer, in one piece; `take` may clear this
 	bool unpack_switches;
 	// Returning false ends the pass. Runs on any thread, but never on two at once.
 	bool (*take)(void *context, struct decoded *decoded);

@@ -100,44 +100,69 @@ static void drop_finished(struct lane *lane, size_t from)
 
 // --- Keeping lanes short
 
-// A thread that never leaves the kernel waits for ever, so events that will end up alike are made one.
-static void fold_waiting(struct lane *lane, size_t count)
+// Events fold into one when they must end up alike, and their own times are not needed.
+struct likeness {
+	stack_id kernel, user;
+	location_id leaf;
+	uint32_t flags;
+	uint16_t kernel_depth, user_depth, event, cpu, state, kind;
+};
+
+static inline struct likeness likeness_of(const struct lane *lane, const struct owner *owner)
+{
+	const struct sample *sample = &owner->sample;
+	uint16_t state = owner->state | (owner->time < lane->last_in_user_mode) << 8;
+	return (struct likeness){owner->kernel,     owner->user,   owner->leaf, sample->flags, owner->kernel_depth,
+				 owner->user_depth, sample->event, sample->cpu, state,         owner->kind};
+}
+
+static inline bool fold(struct stitcher *stitcher, struct owner *into, struct owner *owner)
+{
+	if (owner->kind == OWNER_ALLOCATION || stitcher->profile->needs & WITH_TIMES)
+		return false;
+	profile_sum(stitcher->profile, &into->sample.weight, owner->sample.weight);
+	into->sample.count += owner->sample.count;
+	owner->state |= FINISHED;
+	return true;
+}
+
+// A thread that never leaves the kernel waits for ever.
+static void fold_waiting(struct stitcher *stitcher, struct lane *lane, size_t count)
 {
 	SCOPED(keyset_deinit) struct keyset seen = {0};
-	SCOPED_VEC vec_u64 first_seen_at = {0};
-	for (size_t i = 0; i < count; i++) {
-		struct owner *owner = &lane->owners.at[i];
-		if (owner->state & FINISHED || owner->kind == OWNER_ALLOCATION)
+	SCOPED_VEC VEC(struct owner *) first_seen = {0};
+	for (struct owner *owner = lane->owners.at; owner < lane->owners.at + count; owner++) {
+		if (owner->state & FINISHED)
 			continue;
-		const struct sample *sample = &owner->sample;
-		uint32_t key[] = {
-			owner->kernel, owner->kernel_depth, owner->leaf,  sample->event,
-			sample->cpu,   sample->flags,       owner->state, owner->time < lane->last_in_user_mode};
-		uint32_t id = keyset_intern(&seen, key, sizeof key);
-		if (id == first_seen_at.len) {
-			vec_push(&first_seen_at, i);
-			continue;
-		}
-		struct sample *first = &lane->owners.at[first_seen_at.at[id]].sample;
-		if (first->weight + sample->weight < first->weight)
-			continue;
-		first->weight += sample->weight;
-		first->count += sample->count;
-		owner->state |= FINISHED;
+		struct likeness likeness = likeness_of(lane, owner);
+		uint32_t id = keyset_intern(&seen, &likeness, sizeof likeness);
+		if (id == first_seen.len)
+			vec_push(&first_seen, owner);
+		else
+			fold(stitcher, first_seen.at[id], owner);
 	}
+}
+
+// Most samples of most captures are of an idle CPU, without a stack, and at the same place as the one before.
+static inline bool repeats(const struct owner *owner, const struct owner *next)
+{
+	return !((owner->state | next->state) & ~IN_KERNEL) && owner->leaf == next->leaf && owner->kind == next->kind &&
+	       owner->sample.flags == next->sample.flags && owner->sample.event == next->sample.event &&
+	       owner->sample.cpu == next->sample.cpu;
 }
 
 static void tidy(struct stitcher *stitcher, struct lane *lane)
 {
 	size_t old = lane->owners.len - MIN(lane->owners.len, RECENT_EVENTS), waiting = 0;
 	for (size_t i = 0; i < old; i++) {
-		if (lane->owners.at[i].state & HAS_KERNEL_HALF)
+		struct owner *owner = &lane->owners.at[i];
+		if (owner->state & HAS_KERNEL_HALF)
 			waiting++;
-		else
-			finish(stitcher, lane, &lane->owners.at[i]);
+		else if (i + 1 == old || !repeats(owner, owner + 1) || !fold(stitcher, owner + 1, owner))
+			finish(stitcher, lane, owner);
 	}
-	if (waiting > RECENT_EVENTS && !(stitcher->profile->needs & WITH_TIMES))
-		fold_waiting(lane, old);
+	if (waiting > RECENT_EVENTS)
+		fold_waiting(stitcher, lane, old);
 	drop_finished(lane, 0);
 	lane->tidy_at = 2 * MAX(lane->owners.len, RECENT_EVENTS);
 }

@@ -90,23 +90,15 @@ static void note_record(struct survey *survey, const struct record *record)
 }
 
 // Makes the buffer a plain one that holds just its timeline.
-static void keep_timeline(struct surveyor *surveyor, const struct decoded *decoded)
+static void keep_extract(struct surveyor *surveyor, struct decoded *decoded)
 {
-	size_t size = 0;
-	VEC_EACH(record, &decoded->records)
-		size += TIMELINE_KINDS & KIND(record->kind) ? record_span(record) : 0;
-	if ((surveyor->kept_bytes += size) > MOST_KEPT_BYTES) {
-		surveyor->pass.wanted_if_compressed = 0;
-		return;
-	}
-	uint8_t *copy = mem_alloc(size, 1), *end = copy;
-	VEC_EACH(record, &decoded->records)
-		if (TIMELINE_KINDS & KIND(record->kind))
-			end = mempcpy(end, record->start, record_span(record));
-	vec_push(&surveyor->survey->kept, copy);
-	decoded->buffer->body = (struct bytes){copy, size};
-	decoded->buffer->length = (uint32_t)size;
+	vec_push(&surveyor->survey->kept, (uint8_t *)decoded->extract.ptr);
+	decoded->buffer->body = decoded->extract;
+	decoded->buffer->length = (uint32_t)decoded->extract.len;
 	decoded->buffer->compressed = false;
+	surveyor->kept_bytes += decoded->extract.len;
+	surveyor->pass.extracts = surveyor->kept_bytes < MOST_KEPT_BYTES;
+	decoded->extract = (struct bytes){0};
 }
 
 static bool take_buffer(void *context, struct decoded *decoded)
@@ -123,11 +115,10 @@ static bool take_buffer(void *context, struct decoded *decoded)
 	for (size_t kind = 0; kind < RECORD_KINDS; kind++)
 		survey->counts[kind] += decoded->counts[kind];
 	VEC_EACH(record, &decoded->records)
-		if (record->kind <= RECORD_KEY_DEFINITION)
-			note_record(survey, record);
+		note_record(survey, record);
 	buffer->first_time = decoded->first_time;
-	if (buffer->compressed && surveyor->pass.wanted_if_compressed && buffer->first_time != NO_TIME)
-		keep_timeline(surveyor, decoded);
+	if (decoded->extract.len)
+		keep_extract(surveyor, decoded);
 	return true;
 }
 
@@ -137,7 +128,7 @@ bool survey_trace(struct survey *survey, const struct request *want, struct erro
 	surveyor.pass = (struct pass){
 		.wanted = KINDS(RECORD_MACHINE, RECORD_KEY_DEFINITION),
 		.timed = TIMELINE_KINDS,
-		.wanted_if_compressed = TIMELINE_KINDS,
+		.extracts = true,
 		.take = take_buffer,
 		.context = &surveyor,
 	};

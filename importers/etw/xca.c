@@ -10,8 +10,8 @@ struct output {
 
 static inline void copy_block(uint8_t *to, const uint8_t *from)
 {
-	memcpy(to, from, 16);
-	memcpy(to + 16, from + 16, 16);
+	memmove(to, from, 16);
+	memmove(to + 16, from + 16, 16);
 }
 
 // A match may overlap its own output, and then repeats it.
@@ -22,7 +22,7 @@ static inline bool copy_match(struct output *out, size_t distance, size_t length
 		return false;
 	const uint8_t *from = to - distance;
 	out->at += length;
-	if (distance >= 16) {
+	if (distance >= MIN(length, 16)) {
 		for (copy_block(to, from); (to += 32) < out->at;)
 			copy_block(to, from += 32);
 	} else if (distance >= 8) {
