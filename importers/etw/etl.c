@@ -78,11 +78,11 @@ static void describe_machine(struct survey *survey)
 static void describe_target(struct survey *survey)
 {
 	struct profile *profile = survey->profile;
-	task_id id = task_at(&survey->tasks.processes, survey->target.pid, survey->target.time);
-	tasks_rewind(&survey->tasks);
+	task_id id = task_at(&survey->roster.processes, survey->target.pid, survey->target.time);
+	roster_rewind(&survey->roster);
 	if (!id)
 		return;
-	const struct task *process = &survey->tasks.processes.all.at[id];
+	const struct task *process = &survey->roster.processes.all.at[id];
 	SCOPED_FREE char *text = mem_printf("%s (%" PRIu32 ")", profile_text(profile, process->name), process->number);
 	profile_set_fact(profile, "profiled process", text_trim(text_of(text)));
 	profile->command = profile_intern(profile, pool_text(&survey->pool, pool_get(&survey->pool, process->command)));

@@ -1,6 +1,6 @@
 #include "importers/etw/locator.h"
 
-static void add_modules(struct locator *locator, struct tasks *tasks)
+static void add_modules(struct locator *locator, struct roster *roster)
 {
 	struct profile *profile = locator->profile;
 	VEC_EACH(span, &locator->spans->all) {
@@ -8,7 +8,7 @@ static void add_modules(struct locator *locator, struct tasks *tasks)
 			continue;
 		module_id id = images_module(locator->images, span);
 		const struct module *module = &profile->modules.at[id];
-		struct task *process = &tasks->processes.all.at[span->process];
+		struct task *process = &roster->processes.all.at[span->process];
 		if (module->main && span->process && !process->name)
 			process->name = profile_intern(profile, text_base_name(profile->strings.at[module->path]));
 		if (text_is(profile->strings.at[module->name], "ntdll.dll"))
@@ -30,12 +30,12 @@ static void list_changes(struct locator *locator)
 	sort_keyed(locator->changes.at, locator->changes.len);
 }
 
-void locator_init(struct locator *locator, struct spans *spans, struct images *images, struct tasks *tasks)
+void locator_init(struct locator *locator, struct spans *spans, struct images *images, struct roster *roster)
 {
 	*locator = (struct locator){images->profile, images, spans};
 	locator->cache = mem_zeroed(1U << LOCATOR_CACHE_BITS, sizeof *locator->cache);
-	vec_extend(&locator->code, tasks->processes.all.len);
-	add_modules(locator, tasks);
+	vec_extend(&locator->code, roster->processes.all.len);
+	add_modules(locator, roster);
 	list_changes(locator);
 }
 

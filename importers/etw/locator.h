@@ -32,7 +32,7 @@ struct locator {
 };
 
 // Also adds the modules, and names each process that lacks a name after its program.
-void locator_init(struct locator *locator, struct spans *spans, struct images *images, struct tasks *tasks);
+void locator_init(struct locator *locator, struct spans *spans, struct images *images, struct roster *roster);
 void locator_deinit(struct locator *locator);
 
 void locator_apply_changes(struct locator *locator, uint64_t time);

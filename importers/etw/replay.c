@@ -27,7 +27,7 @@ struct replay {
 
 static task_id thread_at(struct replay *replay, uint32_t tid, uint64_t time)
 {
-	return task_at(&replay->survey->tasks.threads, tid, time);
+	return task_at(&replay->survey->roster.threads, tid, time);
 }
 
 static inline struct owner owner_of(const struct replay *replay, const struct record *record, uint16_t cpu,
@@ -102,11 +102,11 @@ static void add_interrupt(struct replay *replay, const struct record *record, ui
 
 static task_id add_heap_event(struct replay *replay, const struct record *record, uint16_t cpu)
 {
-	struct tasks *tasks = &replay->survey->tasks;
+	struct roster *roster = &replay->survey->roster;
 	task_id thread = thread_at(replay, record->tid, record->time);
-	tasks_adopt(tasks, thread, record->pid, record->time);
+	roster_adopt(roster, thread, record->pid, record->time);
 	struct owner owner = owner_of(replay, record, cpu, OWNER_ALLOCATION);
-	if (heaps_apply(&replay->heaps, record, tasks->threads.all.at[thread].process, &owner))
+	if (heaps_apply(&replay->heaps, record, roster->threads.all.at[thread].process, &owner))
 		stitch_event(&replay->stitcher, thread, &owner);
 	return thread;
 }
@@ -194,8 +194,8 @@ static void add_marker(struct replay *replay, const struct record *record)
 	struct profile *profile = replay->profile;
 	struct survey *survey = replay->survey;
 	task_id thread = thread_at(replay, record->tid, record->time);
-	tasks_adopt(&survey->tasks, thread, record->pid, record->time);
-	struct marker marker = {trace_ns(&survey->trace, record->time), 0, tasks_thread_id(&survey->tasks, thread)};
+	roster_adopt(&survey->roster, thread, record->pid, record->time);
+	struct marker marker = {trace_ns(&survey->trace, record->time), 0, roster_thread_id(&survey->roster, thread)};
 	struct cursor c = record_payload(record);
 	if (record->kind == RECORD_MARK)
 		marker.name = profile_intern(profile, cursor_string(&c));
@@ -327,8 +327,8 @@ static void report_samples(const struct replay *replay)
 void replay_trace(struct survey *survey, const struct request *want)
 {
 	struct replay replay = {survey, survey->profile};
-	locator_init(&replay.locator, &survey->spans, &survey->images, &survey->tasks);
-	replay.stitcher = (struct stitcher){survey->profile, &survey->tasks, &replay.locator, finish_owner, &replay};
+	locator_init(&replay.locator, &survey->spans, &survey->images, &survey->roster);
+	replay.stitcher = (struct stitcher){survey->profile, &survey->roster, &replay.locator, finish_owner, &replay};
 	replay.stitcher.expects_stacks = survey_count(survey, STACK_KINDS);
 	declare_events(&replay);
 

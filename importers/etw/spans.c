@@ -90,7 +90,7 @@ static uint64_t layer_of(const struct span_note *note)
 }
 
 // Orders the notes by owner, kind of code, address and time.
-static vec_keyed assign_owners(struct spans *spans, struct tasks *tasks)
+static vec_keyed assign_owners(struct spans *spans, struct roster *roster)
 {
 	vec_keyed order = {0};
 	for (size_t i = 0; i < spans->notes.len; i++)
@@ -99,10 +99,10 @@ static vec_keyed assign_owners(struct spans *spans, struct tasks *tasks)
 	VEC_EACH(place, &order) {
 		struct span_note *note = &spans->notes.at[place->value];
 		note->owner =
-			note->base >= spans->kernel_start ? 0 : task_at(&tasks->processes, note->owner, note->time);
+			note->base >= spans->kernel_start ? 0 : task_at(&roster->processes, note->owner, note->time);
 		place->key = note->base;
 	}
-	tasks_rewind(tasks);
+	roster_rewind(roster);
 	sort_keyed(order.at, order.len);
 	VEC_EACH(place, &order)
 		place->key = layer_of(&spans->notes.at[place->value]);
@@ -204,10 +204,10 @@ static void separate_overlaps(struct spans *spans)
 	}
 }
 
-void spans_settle(struct spans *spans, struct tasks *tasks, unsigned kernel_pointer_size)
+void spans_settle(struct spans *spans, struct roster *roster, unsigned kernel_pointer_size)
 {
 	spans->kernel_start = find_kernel_start(spans, kernel_pointer_size);
-	SCOPED_VEC vec_keyed order = assign_owners(spans, tasks);
+	SCOPED_VEC vec_keyed order = assign_owners(spans, roster);
 	build_spans(spans, &order);
 	separate_overlaps(spans);
 	vec_free(&spans->notes);

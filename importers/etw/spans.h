@@ -2,7 +2,7 @@
 // of those, from the start or to the end.
 #pragma once
 
-#include "importers/etw/tasks.h"
+#include "importers/etw/roster.h"
 
 struct span {
 	uint64_t base, size;
@@ -24,5 +24,5 @@ struct spans {
 
 // Takes RECORD_IMAGE, RECORD_IMAGE_ID, RECORD_DEBUG_ID and RECORD_METHOD, in any order. False if it is too short.
 bool spans_note(struct spans *spans, const struct record *record);
-void spans_settle(struct spans *spans, struct tasks *tasks, unsigned kernel_pointer_size);
+void spans_settle(struct spans *spans, struct roster *roster, unsigned kernel_pointer_size);
 void spans_deinit(struct spans *spans);

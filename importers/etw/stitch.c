@@ -27,13 +27,13 @@ static bool has_ip(const struct owner *owner)
 
 static const struct task *thread_of(const struct stitcher *stitcher, const struct lane *lane)
 {
-	return &stitcher->tasks->threads.all.at[lane->thread];
+	return &stitcher->roster->threads.all.at[lane->thread];
 }
 
 // The idle threads of all CPUs share tid 0, and are sampled at the same times.
 static inline struct lane *lane_of(struct stitcher *stitcher, task_id thread, uint16_t cpu)
 {
-	bool idle = !stitcher->tasks->threads.all.at[thread].number;
+	bool idle = !stitcher->roster->threads.all.at[thread].number;
 	__typeof__(stitcher->threads) *lanes = idle ? &stitcher->idle : &stitcher->threads;
 	size_t index = idle ? cpu : thread;
 	vec_extend(lanes, index + 1);
@@ -84,7 +84,7 @@ static void finish(struct stitcher *stitcher, const struct lane *lane, struct ow
 	if (owner->kind == OWNER_TIMER)
 		count_sample(stitcher, owner);
 	owner->sample.stack = join_halves(stitcher, owner);
-	owner->sample.thread = tasks_thread_id(stitcher->tasks, lane->thread);
+	owner->sample.thread = roster_thread_id(stitcher->roster, lane->thread);
 	owner->state |= FINISHED;
 	stitcher->finish(stitcher->context, owner, thread->process);
 }
@@ -265,7 +265,7 @@ static void give_whole_stack(struct stitcher *stitcher, task_id process, struct 
 // A thread that no record describes is known only by the pid in its stacks.
 static void learn_process(struct stitcher *stitcher, struct lane *lane, const struct fragment *fragment)
 {
-	if (!tasks_adopt(stitcher->tasks, lane->thread, fragment->pid, fragment->event_time))
+	if (!roster_adopt(stitcher->roster, lane->thread, fragment->pid, fragment->event_time))
 		return;
 	VEC_EACH(owner, &lane->owners)
 		if (has_ip(owner))

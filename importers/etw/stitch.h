@@ -45,7 +45,7 @@ struct stitch_counts {
 
 struct stitcher {
 	struct profile *profile;
-	struct tasks *tasks;
+	struct roster *roster;
 	struct locator *locator;
 	void (*finish)(void *context, const struct owner *owner, task_id process);
 	void *context;

@@ -22,14 +22,14 @@ void survey_init(struct survey *survey, struct profile *profile)
 		.target.pid = NO_ID,
 	};
 	pool_init(&survey->pool);
-	tasks_init(&survey->tasks, profile, &survey->pool);
+	roster_init(&survey->roster, profile, &survey->pool);
 }
 
 void survey_deinit(struct survey *survey)
 {
 	trace_deinit(&survey->trace);
 	pool_deinit(&survey->pool);
-	tasks_deinit(&survey->tasks);
+	roster_deinit(&survey->roster);
 	spans_deinit(&survey->spans);
 	images_deinit(&survey->images);
 	keys_deinit(&survey->keys);
@@ -70,7 +70,7 @@ static void note_record(struct survey *survey, const struct record *record)
 			survey->target = (struct target){record->time, load_le32(payload)};
 		break;
 	case RECORD_PROCESS ... RECORD_THREAD_NAME:
-		tasks_note(&survey->tasks, record);
+		roster_note(&survey->roster, record);
 		break;
 	case RECORD_IMAGE ... RECORD_METHOD:
 		if (!spans_note(&survey->spans, record)) {
@@ -134,8 +134,8 @@ bool survey_trace(struct survey *survey, const struct request *want, struct erro
 	};
 	if (!decode_buffers(&survey->trace, &surveyor.pass, want))
 		return false;
-	tasks_settle(&survey->tasks);
-	spans_settle(&survey->spans, &survey->tasks, survey->trace.header.pointer_size);
+	roster_settle(&survey->roster);
+	spans_settle(&survey->spans, &survey->roster, survey->trace.header.pointer_size);
 	keys_settle(&survey->keys);
 	return true;
 }

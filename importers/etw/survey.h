@@ -18,7 +18,7 @@ struct survey {
 	struct profile *profile;
 	struct trace trace;
 	struct pool pool;
-	struct tasks tasks;
+	struct roster roster;
 	struct spans spans;
 	struct images images;
 	struct stack_keys keys;

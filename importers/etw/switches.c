@@ -24,12 +24,12 @@ static bool packed_can_still_run(unsigned packed, uint32_t build)
 // The idle thread is 0.
 static task_id task_of(struct switches *switches, uint32_t tid, uint64_t time)
 {
-	return tid ? task_at(&switches->stitcher->tasks->threads, tid, time) : 0;
+	return tid ? task_at(&switches->stitcher->roster->threads, tid, time) : 0;
 }
 
 static thread_id in_profile(struct switches *switches, task_id thread)
 {
-	return tasks_thread_id(switches->stitcher->tasks, thread);
+	return roster_thread_id(switches->stitcher->roster, thread);
 }
 
 // Like schedule_switch_in, but gives the wait that ends here instead of adding it: its stack is still to come.

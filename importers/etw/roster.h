@@ -25,25 +25,25 @@ struct task_table {
 	struct map current; // by number
 };
 
-struct tasks {
+struct roster {
 	struct profile *profile;
 	struct pool *pool;
 	struct task_table processes, threads;
 	VEC(struct task_note) notes;
 };
 
-void tasks_init(struct tasks *tasks, struct profile *profile, struct pool *pool);
-void tasks_deinit(struct tasks *tasks);
+void roster_init(struct roster *roster, struct profile *profile, struct pool *pool);
+void roster_deinit(struct roster *roster);
 
 // Takes RECORD_PROCESS, RECORD_THREAD and RECORD_THREAD_NAME, in any order.
-void tasks_note(struct tasks *tasks, const struct record *record);
-void tasks_settle(struct tasks *tasks);
+void roster_note(struct roster *roster, const struct record *record);
+void roster_settle(struct roster *roster);
 
-// Who has the number at that time; a task is made up if nobody does. Times must not fall until tasks_rewind.
+// Who has the number at that time; a task is made up if nobody does. Times must not fall until roster_rewind.
 task_id task_at(struct task_table *table, uint32_t number, uint64_t time);
-void tasks_rewind(struct tasks *tasks);
+void roster_rewind(struct roster *roster);
 
 // Gives a process to a thread that no record has described. False if it had one, or the pid is unknown.
-bool tasks_adopt(struct tasks *tasks, task_id thread, uint32_t pid, uint64_t time);
+bool roster_adopt(struct roster *roster, task_id thread, uint32_t pid, uint64_t time);
 // The profile gets only the threads that something refers to.
-thread_id tasks_thread_id(struct tasks *tasks, task_id thread);
+thread_id roster_thread_id(struct roster *roster, task_id thread);

@@ -1,4 +1,4 @@
-#include "importers/etw/tasks.h"
+#include "importers/etw/roster.h"
 
 #include "model/base/sort.h"
 
@@ -13,20 +13,20 @@ struct task_note {
 	bool kernel_only;
 };
 
-void tasks_init(struct tasks *tasks, struct profile *profile, struct pool *pool)
+void roster_init(struct roster *roster, struct profile *profile, struct pool *pool)
 {
-	*tasks = (struct tasks){profile, pool};
-	vec_push(&tasks->processes.all, (struct task){.number = NO_ID});
-	vec_push(&tasks->threads.all, (struct task){.number = NO_ID});
+	*roster = (struct roster){profile, pool};
+	vec_push(&roster->processes.all, (struct task){.number = NO_ID});
+	vec_push(&roster->threads.all, (struct task){.number = NO_ID});
 }
 
-void tasks_deinit(struct tasks *tasks)
+void roster_deinit(struct roster *roster)
 {
-	vec_free(&tasks->processes.all);
-	vec_free(&tasks->threads.all);
-	map_deinit(&tasks->processes.current);
-	map_deinit(&tasks->threads.current);
-	vec_free(&tasks->notes);
+	vec_free(&roster->processes.all);
+	vec_free(&roster->threads.all);
+	map_deinit(&roster->processes.current);
+	map_deinit(&roster->threads.current);
+	vec_free(&roster->notes);
 }
 
 // A TOKEN_USER of two pointers and its SID, or four zero bytes where there is none.
@@ -39,7 +39,7 @@ static void skip_owner(struct cursor *c, size_t pointer_size)
 	cursor_take(c, 6 + 4 * authorities);
 }
 
-static void read_process(struct tasks *tasks, const struct record *record, struct task_note *note)
+static void read_process(struct roster *roster, const struct record *record, struct task_note *note)
 {
 	struct cursor c = record_payload(record);
 	cursor_take(&c, record->pointer_size); // its kernel object
@@ -48,11 +48,11 @@ static void read_process(struct tasks *tasks, const struct record *record, struc
 	cursor_take(&c, record->version >= 3 ? record->pointer_size : 0); // page directory
 	cursor_take(&c, record->version >= 4 ? 4 : 0); // flags
 	skip_owner(&c, record->pointer_size);
-	note->name = profile_intern(tasks->profile, cursor_string(&c));
-	note->command = record->version >= 2 ? pool_add(tasks->pool, cursor_wide(&c)) : 0;
+	note->name = profile_intern(roster->profile, cursor_string(&c));
+	note->command = record->version >= 2 ? pool_add(roster->pool, cursor_wide(&c)) : 0;
 }
 
-static void read_thread(struct tasks *tasks, const struct record *record, struct task_note *note)
+static void read_thread(struct roster *roster, const struct record *record, struct task_note *note)
 {
 	struct cursor c = record_payload(record);
 	uint32_t first = cursor_u32(&c), second = cursor_u32(&c);
@@ -66,17 +66,17 @@ static void read_thread(struct tasks *tasks, const struct record *record, struct
 		note->kernel_only = !cursor_word(&c, record->pointer_size) && !c.failed; // it has no environment block
 		cursor_take(&c, 8); // service tag, priorities, flags
 	}
-	note->name = profile_intern(tasks->profile, pool_text(tasks->pool, cursor_wide(&c)));
+	note->name = profile_intern(roster->profile, pool_text(roster->pool, cursor_wide(&c)));
 }
 
-void tasks_note(struct tasks *tasks, const struct record *record)
+void roster_note(struct roster *roster, const struct record *record)
 {
 	struct task_note note = {.time = record->time, .kind = record->kind, .lifecycle = record->type};
 	if (record->kind == RECORD_PROCESS)
-		read_process(tasks, record, &note);
+		read_process(roster, record, &note);
 	else
-		read_thread(tasks, record, &note);
-	vec_push(&tasks->notes, note);
+		read_thread(roster, record, &note);
+	vec_push(&roster->notes, note);
 }
 
 static task_id begin_task(struct task_table *table, uint32_t number, uint64_t time)
@@ -106,15 +106,15 @@ static bool announces(const struct task_note *note)
 }
 
 // Rundown can list a task that has just begun, so a second announcement is a new lifetime only if it differs.
-static void settle_process(struct tasks *tasks, const struct task_note *note)
+static void settle_process(struct roster *roster, const struct task_note *note)
 {
-	task_id id = task_at(&tasks->processes, note->pid, note->time);
+	task_id id = task_at(&roster->processes, note->pid, note->time);
 	if (!id)
 		return;
-	const struct task *known = &tasks->processes.all.at[id];
+	const struct task *known = &roster->processes.all.at[id];
 	if (note->lifecycle == LIFE_BEGINS && known->described && (known->ended || known->name != note->name))
-		id = begin_task(&tasks->processes, note->pid, note->time);
-	struct task *process = &tasks->processes.all.at[id];
+		id = begin_task(&roster->processes, note->pid, note->time);
+	struct task *process = &roster->processes.all.at[id];
 	if (note->lifecycle == LIFE_DEFUNCT && process->described)
 		return;
 	process->name = note->name ? note->name : process->name;
@@ -123,19 +123,19 @@ static void settle_process(struct tasks *tasks, const struct task_note *note)
 	process->ended |= note->lifecycle == LIFE_ENDS || note->lifecycle == LIFE_DEFUNCT;
 }
 
-static void settle_thread(struct tasks *tasks, const struct task_note *note)
+static void settle_thread(struct roster *roster, const struct task_note *note)
 {
-	task_id process = task_at(&tasks->processes, note->pid, note->time);
-	task_id id = task_at(&tasks->threads, note->tid, note->time);
+	task_id process = task_at(&roster->processes, note->pid, note->time);
+	task_id id = task_at(&roster->threads, note->tid, note->time);
 	if (!id || !note->tid)
 		return;
-	const struct task *known = &tasks->threads.all.at[id];
+	const struct task *known = &roster->threads.all.at[id];
 	bool stranger = known->described && known->process != process;
 	if (stranger && !announces(note))
 		return;
 	if (stranger || (known->ended && note->lifecycle == LIFE_BEGINS))
-		id = begin_task(&tasks->threads, note->tid, note->time);
-	struct task *thread = &tasks->threads.all.at[id];
+		id = begin_task(&roster->threads, note->tid, note->time);
+	struct task *thread = &roster->threads.all.at[id];
 	thread->process = process;
 	thread->name = note->name ? note->name : thread->name;
 	if (!thread->described)
@@ -145,27 +145,27 @@ static void settle_thread(struct tasks *tasks, const struct task_note *note)
 }
 
 // The idle threads, one for each CPU, all have tid 0.
-static void settle_idle(struct tasks *tasks)
+static void settle_idle(struct roster *roster)
 {
-	task_id process = task_at(&tasks->processes, 0, 0), thread = task_at(&tasks->threads, 0, 0);
-	tasks->processes.all.at[process].name = profile_string(tasks->profile, "Idle");
-	tasks->threads.all.at[thread].process = process;
-	tasks->threads.all.at[thread].kernel_only = true;
+	task_id process = task_at(&roster->processes, 0, 0), thread = task_at(&roster->threads, 0, 0);
+	roster->processes.all.at[process].name = profile_string(roster->profile, "Idle");
+	roster->threads.all.at[thread].process = process;
+	roster->threads.all.at[thread].kernel_only = true;
 }
 
-void tasks_settle(struct tasks *tasks)
+void roster_settle(struct roster *roster)
 {
 	SCOPED_VEC vec_keyed order = {0};
-	for (size_t i = 0; i < tasks->notes.len; i++)
-		vec_push(&order, (struct keyed){tasks->notes.at[i].time, i});
+	for (size_t i = 0; i < roster->notes.len; i++)
+		vec_push(&order, (struct keyed){roster->notes.at[i].time, i});
 	sort_keyed(order.at, order.len);
-	settle_idle(tasks);
+	settle_idle(roster);
 	VEC_EACH(place, &order) {
-		const struct task_note *note = &tasks->notes.at[place->value];
-		(note->kind == RECORD_PROCESS ? settle_process : settle_thread)(tasks, note);
+		const struct task_note *note = &roster->notes.at[place->value];
+		(note->kind == RECORD_PROCESS ? settle_process : settle_thread)(roster, note);
 	}
-	vec_free(&tasks->notes);
-	tasks_rewind(tasks);
+	vec_free(&roster->notes);
+	roster_rewind(roster);
 }
 
 static void rewind_table(struct task_table *table)
@@ -174,37 +174,37 @@ static void rewind_table(struct task_table *table)
 		*map_at(&table->current, table->all.at[id].number) = id;
 }
 
-void tasks_rewind(struct tasks *tasks)
+void roster_rewind(struct roster *roster)
 {
-	rewind_table(&tasks->processes);
-	rewind_table(&tasks->threads);
+	rewind_table(&roster->processes);
+	rewind_table(&roster->threads);
 }
 
-static process_id process_in_profile(struct tasks *tasks, task_id id)
+static process_id process_in_profile(struct roster *roster, task_id id)
 {
-	struct task *process = &tasks->processes.all.at[id];
+	struct task *process = &roster->processes.all.at[id];
 	if (id && !process->in_profile)
-		process->in_profile = profile_add_process(tasks->profile, process->number, process->name);
+		process->in_profile = profile_add_process(roster->profile, process->number, process->name);
 	return process->in_profile;
 }
 
-bool tasks_adopt(struct tasks *tasks, task_id id, uint32_t pid, uint64_t time)
+bool roster_adopt(struct roster *roster, task_id id, uint32_t pid, uint64_t time)
 {
-	struct task *thread = &tasks->threads.all.at[id];
+	struct task *thread = &roster->threads.all.at[id];
 	if (thread->process || !id || pid == NO_ID)
 		return false;
-	thread->process = task_at(&tasks->processes, pid, time);
+	thread->process = task_at(&roster->processes, pid, time);
 	thread->kernel_only = pid == SYSTEM_PID;
 	if (thread->in_profile)
-		tasks->profile->threads.at[thread->in_profile].process = process_in_profile(tasks, thread->process);
+		roster->profile->threads.at[thread->in_profile].process = process_in_profile(roster, thread->process);
 	return true;
 }
 
-thread_id tasks_thread_id(struct tasks *tasks, task_id id)
+thread_id roster_thread_id(struct roster *roster, task_id id)
 {
-	struct task *thread = &tasks->threads.all.at[id];
+	struct task *thread = &roster->threads.all.at[id];
 	if (id && !thread->in_profile)
-		thread->in_profile = profile_add_thread(tasks->profile, process_in_profile(tasks, thread->process),
+		thread->in_profile = profile_add_thread(roster->profile, process_in_profile(roster, thread->process),
 							thread->number, thread->name);
 	return thread->in_profile;
 }
