@@ -1,13 +1,70 @@
 #include "importers/symbols/demangle.h"
 
 #include <libiberty/demangle.h>
+#include <setjmp.h>
+
+#include "model/base/text.h"
+#include "model/base/vec.h"
 
 #pragma weak demangle_msvc
+
+enum {
+	// libiberty refuses C++ symbols of over 1,024 characters unless told that the stack will hold them.
+	LONGEST_SYMBOL = 8192,
+	// Back-references let a short symbol stand for a name of any length.
+	LONGEST_NAME = 1 << 16,
+};
+
+struct sink {
+	vec_char name;
+	jmp_buf too_long;
+};
+
+static void append(const char *part, size_t length, void *context)
+{
+	struct sink *sink = context;
+	if (sink->name.len + length > LONGEST_NAME)
+		longjmp(sink->too_long, 1);
+	vec_append(&sink->name, part, length);
+}
+
+static bool run_demanglers(const char *symbol, int options, struct sink *sink)
+{
+	if (setjmp(sink->too_long))
+		return false;
+	// Rust's older symbols are valid C++ ones too.
+	if (rust_demangle_callback(symbol, options, append, sink))
+		return true;
+	sink->name.len = 0;
+	return cplus_demangle_v3_callback(symbol, options | DMGL_NO_RECURSE_LIMIT, append, sink);
+}
+
+static char *demangle_with(const char *symbol, int options)
+{
+	if (symbol[0] != '_' || !symbol[1] || !strchr("ZRG", symbol[1]))
+		return NULL;
+	const char *suffix = strchrnul(symbol, '@'); // a version, or @plt
+	if (suffix - symbol > LONGEST_SYMBOL)
+		return NULL;
+	SCOPED_FREE char *stem = *suffix ? mem_printf("%.*s", (int)(suffix - symbol), symbol) : NULL;
+	struct sink sink = {0};
+	if (!run_demanglers(stem ? stem : symbol, options, &sink)) {
+		vec_free(&sink.name);
+		return NULL;
+	}
+	vec_append(&sink.name, suffix, strlen(suffix) + 1);
+	return sink.name.at;
+}
 
 char *demangle(const char *symbol)
 {
 	char *(*volatile msvc)(const char *) = demangle_msvc;
 	if (symbol[0] == '?')
 		return msvc ? msvc(symbol) : NULL;
-	return symbol[0] == '_' ? cplus_demangle(symbol, DMGL_PARAMS | DMGL_ANSI | DMGL_AUTO) : NULL;
+	return demangle_with(symbol, DMGL_PARAMS | DMGL_ANSI);
+}
+
+char *demangle_without_parameters(const char *symbol)
+{
+	return demangle_with(symbol, DMGL_NO_OPTS);
 }

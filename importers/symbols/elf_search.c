@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
-#include <unistd.h>
+#include <sys/utsname.h>
 #include <zlib.h>
 
 #include "importers/cursor.h"
 #include "importers/symbols/server.h"
-#include "model/base/file.h"
+#include "importers/symbols/whole_file.h"
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 
@@ -72,14 +72,12 @@ void places_deinit(struct places *places)
 	arena_deinit(&places->arena);
 }
 
-bool is_running_kernel(const char *build_id)
+bool notes_have_build_id(const char *path, const char *build_id)
 {
-	uint8_t notes[4096];
-	SCOPED(file_close) int fd = file_open_regular("/sys/kernel/notes");
-	ssize_t size = fd < 0 ? -1 : read(fd, notes, sizeof notes);
-	struct build_id running =
-		build_id_in_notes((struct bytes){notes, (size_t)MAX(size, 0)}, BYTE_ORDER == BIG_ENDIAN);
-	return build_id_matches(&running, build_id);
+	SCOPED(whole_file_deinit) struct whole_file notes;
+	whole_file_read(path, &notes);
+	struct build_id found = build_id_in_notes(notes.contents, BYTE_ORDER == BIG_ENDIAN);
+	return build_id_matches(&found, build_id);
 }
 
 static void add_debug_trees(struct places *places, const struct elf_search *search, const char *id)
@@ -226,6 +224,17 @@ static void try_own_vdso(struct finder *finder)
 			   elf_file_of_bytes("the running kernel", (struct bytes){(const uint8_t *)header, size}));
 }
 
+static void add_installed_kernels(struct places *places)
+{
+	struct utsname system;
+	if (uname(&system))
+		return;
+	places_add(places, "/boot/vmlinux-%s", system.release);
+	places_add(places, SYSTEM_DEBUG_FOLDER "/boot/vmlinux-%s", system.release);
+	places_add(places, SYSTEM_DEBUG_FOLDER "/lib/modules/%s/vmlinux", system.release);
+	places_add(places, "/lib/modules/%s/build/vmlinux", system.release);
+}
+
 static void find_binary(struct finder *finder)
 {
 	const struct elf_search *search = finder->search;
@@ -247,6 +256,8 @@ static void find_binary(struct finder *finder)
 		places_add(&places, "%s", path);
 	if (is_file && !*finder->id)
 		places_add_copies(&places, search, path);
+	if (kind == MODULE_KERNEL && is_running_kernel(finder->id))
+		add_installed_kernels(&places);
 	places_add_cached(&places, search, finder->id, kind == MODULE_VDSO ? "vdso" : "elf");
 	places_add_cached(&places, search, finder->id, "");
 	VEC_EACH(place, &places.paths)

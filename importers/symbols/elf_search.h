@@ -55,5 +55,10 @@ void places_add_copies(struct places *places, const struct elf_search *search, c
 void places_add_cached(struct places *places, const struct elf_search *search, const char *id, const char *name);
 void places_deinit(struct places *places);
 
-// Whether the kernel that runs here has this build id.
-bool is_running_kernel(const char *build_id);
+// Whether a file of notes under /sys, of the kernel or of a module, has this build id.
+bool notes_have_build_id(const char *path, const char *build_id);
+
+static inline bool is_running_kernel(const char *build_id)
+{
+	return notes_have_build_id("/sys/kernel/notes", build_id);
+}

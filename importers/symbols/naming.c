@@ -1,5 +1,6 @@
 #include "importers/symbols/naming.h"
 
+#include "importers/symbols/cache.h"
 #include "importers/symbols/demangle.h"
 #include "model/base/parallel.h"
 #include "model/base/sort.h"
@@ -109,42 +110,93 @@ static function_id function_for(struct profile *profile, module_id module, const
 	return profile_function(profile, function);
 }
 
-static void add_inlined_call(struct profile *profile, module_id module, const struct inlined_name *call)
+// What one module's results have become in the profile, by the addresses of their strings.
+struct interned {
+	struct profile *profile;
+	module_id module;
+	struct map strings, readable_names;
+	struct map functions; // those with code of their own, by name and file
+};
+
+static string_id interned_string(struct interned *interned, const char *string)
 {
-	SCOPED_FREE char *readable = call->name || !call->symbol ? NULL : demangle(call->symbol);
-	const char *name = call->name ? call->name : readable ? readable : call->symbol;
-	struct function callee = {
-		.module = module,
-		.name = profile_string(profile, name ? name : "[inlined]"),
-		.symbol = optional(profile, call->symbol),
-		.file = optional(profile, call->function_file),
-		.line = call->function_line,
-	};
-	function_id function = profile_function(profile, callee);
-	string_id file = optional(profile, call->call_file);
-	vec_push(&profile->inlined, (struct inlined_call){function, file, call->call_line});
+	uint64_t *known = map_at(&interned->strings, (uintptr_t)string);
+	if (!*known)
+		*known = optional(interned->profile, string);
+	return (string_id)*known;
 }
 
-static void apply(struct profile *profile, const struct module_work *work)
+static string_id inlined_function_name(struct interned *interned, const struct inlined_name *call)
 {
+	if (call->name || !call->symbol)
+		return interned_string(interned, call->name ? call->name : "[inlined]");
+	uint64_t *known = map_at(&interned->readable_names, (uintptr_t)call->symbol);
+	if (!*known) {
+		SCOPED_FREE char *readable = demangle(call->symbol);
+		*known = profile_string(interned->profile, readable ? readable : call->symbol);
+	}
+	return (string_id)*known;
+}
+
+// A function that is inlined in some places and called in others is one function.
+static void add_inlined_call(struct interned *interned, const struct inlined_name *call)
+{
+	struct function callee = {
+		.module = interned->module,
+		.name = inlined_function_name(interned, call),
+		.symbol = interned_string(interned, call->symbol),
+		.file = interned_string(interned, call->function_file),
+		.line = call->function_line,
+	};
+	function_id function = (function_id)map_get(&interned->functions, pair_key(callee.name, callee.file));
+	if (!function)
+		function = profile_function(interned->profile, callee);
+	string_id file = interned_string(interned, call->call_file);
+	vec_push(&interned->profile->inlined, (struct inlined_call){function, file, call->call_line});
+}
+
+static void apply_functions(struct interned *interned, const struct module_work *work)
+{
+	struct profile *profile = interned->profile;
 	const struct naming_job *job = &work->job;
 	function_id function = 0;
-	string_id file = 0;
 	for (size_t i = 0; i < job->count; i++) {
 		const struct code_name *name = &job->names[i];
-		if (!i || !name->name || name->name != name[-1].name || name->entry != name[-1].entry)
+		if (!i || !name->name || name->name != name[-1].name || name->entry != name[-1].entry) {
 			function = function_for(profile, work->module, name, job->addresses[i]);
-		if (!i || name->file != name[-1].file)
-			file = optional(profile, name->file);
+			const struct function *added = &profile->functions.at[function];
+			if (profile->needs & WITH_INLINES)
+				*map_at(&interned->functions, pair_key(added->name, added->file)) = function;
+		}
+		profile->locations.at[work->locations.at[i].value].function = function;
+	}
+}
+
+static void apply_lines(struct interned *interned, const struct module_work *work)
+{
+	struct profile *profile = interned->profile;
+	for (size_t i = 0; i < work->job.count; i++) {
+		const struct code_name *name = &work->job.names[i];
 		struct location *location = &profile->locations.at[work->locations.at[i].value];
-		location->function = function;
-		location->file = file;
+		location->file = interned_string(interned, name->file);
 		location->line = name->line;
 		location->first_inlined = (uint32_t)profile->inlined.len;
 		location->inlined_count = name->inlined_count;
 		for (size_t k = 0; k < name->inlined_count; k++)
-			add_inlined_call(profile, work->module, &name->inlined[k]);
+			add_inlined_call(interned, &name->inlined[k]);
 	}
+}
+
+static void apply(struct profile *profile, const struct module_work *work)
+{
+	struct interned interned = {profile, work->module};
+	apply_functions(&interned, work);
+	apply_lines(&interned, work);
+	map_deinit(&interned.strings);
+	map_deinit(&interned.readable_names);
+	map_deinit(&interned.functions);
+
+	const struct naming_job *job = &work->job;
 	struct module *module = &profile->modules.at[work->module];
 	module->named_from = optional(profile, job->named_from);
 	module->problem = optional(profile, job->problem);
@@ -161,6 +213,7 @@ static int busiest_first(const void *a, const void *b)
 
 void name_profile(struct profile *profile, const struct request *want, const char *capture_path)
 {
+	struct symbol_cache *cache = want->symbol_cache ? want->symbol_cache : symbol_cache_create(SIZE_MAX);
 	SCOPED_VEC VEC(struct module_work) works = {0};
 	SCOPED_FREE uint32_t *work_of = mem_zeroed(profile->modules.len, sizeof *work_of); // plus one
 	for (location_id id = 0; id < profile->locations.len; id++) {
@@ -169,7 +222,7 @@ void name_profile(struct profile *profile, const struct request *want, const cha
 			continue;
 		if (!work_of[location->module]) {
 			struct naming_job job = {profile, &profile->modules.at[location->module], want,
-						 .capture_path = capture_path};
+						 .capture_path = capture_path, .cache = cache};
 			vec_push(&works, (struct module_work){.module = location->module, .job = job});
 			work_of[location->module] = (uint32_t)works.len;
 		}
@@ -178,6 +231,8 @@ void name_profile(struct profile *profile, const struct request *want, const cha
 	vec_sort(&works, busiest_first);
 	progress_begin(want->progress, "naming", works.len);
 	parallel_for(want->jobs, works.len, run_job, works.at);
+	if (cache != want->symbol_cache)
+		symbol_cache_destroy(cache);
 	VEC_EACH(work, &works) {
 		apply(profile, work);
 		vec_free(&work->locations);

@@ -31,6 +31,7 @@ struct naming_job {
 	const struct module *module;
 	const struct request *want;
 	const char *capture_path; // files are also sought beside it
+	struct symbol_cache *cache; // the request's, or else one for this capture: for what several modules share
 	const uint64_t *addresses; // ascending
 	size_t count;
 

@@ -1,7 +1,6 @@
 #include "importers/symbols/symbol_table.h"
 
-#include <libiberty/demangle.h>
-
+#include "importers/symbols/demangle.h"
 #include "model/base/sort.h"
 
 enum { MOST_ALIASES = 256 }; // compared for one address; folding of identical code can leave thousands
@@ -84,6 +83,7 @@ static void sort_symbols(struct symbol_table *table)
 void symbol_table_finish(struct symbol_table *table)
 {
 	sort_symbols(table);
+	table->answered_to = 0;
 	struct symbol *symbols = table->symbols.at;
 	for (size_t i = 0, next = 0, outer = 0; i < table->symbols.len; i++) {
 		while (next < table->symbols.len && symbols[next].address <= symbols[i].address)
@@ -103,7 +103,7 @@ void symbol_table_deinit(struct symbol_table *table)
 // The greater rank wins. perf judges names after demangling them without their parameters.
 static uint64_t alias_rank(const struct symbol *symbol, bool has_size)
 {
-	SCOPED_FREE char *readable = symbol->name[0] == '_' ? cplus_demangle(symbol->name, DMGL_AUTO) : NULL;
+	SCOPED_FREE char *readable = demangle_without_parameters(symbol->name);
 	const char *name = readable ? readable : symbol->name;
 	uint64_t rank = (has_size ? 4U : 0) + (symbol->binding == STB_GLOBAL ? 2U : symbol->binding != STB_WEAK);
 	return rank << 48 | (UINT16_MAX - MIN(strspn(name, "_"), UINT16_MAX)) << 32 | (uint32_t)strlen(name);
@@ -129,19 +129,26 @@ static const struct symbol *best_alias(const struct symbol_table *table, const s
 	return best;
 }
 
-const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address)
+const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t address)
 {
-	size_t low = 0;
-	for (size_t high = table->symbols.len; low < high;) {
-		size_t middle = low + (high - low) / 2;
+	if (address >= table->answered_from && address < table->answered_to)
+		return table->answer;
+	size_t next = 0;
+	for (size_t high = table->symbols.len; next < high;) {
+		size_t middle = next + (high - next) / 2;
 		if (table->symbols.at[middle].address <= address)
-			low = middle + 1;
+			next = middle + 1;
 		else
 			high = middle;
 	}
-	if (!low)
-		return NULL;
-	const struct symbol *nearest = &table->symbols.at[low - 1];
-	const struct symbol *best = best_alias(table, nearest, address);
-	return best ? best : best_alias(table, &table->symbols.at[nearest->outer], address);
+	const struct symbol *nearest = next ? &table->symbols.at[next - 1] : NULL;
+	const struct symbol *best = nearest ? best_alias(table, nearest, address) : NULL;
+	if (nearest && !best)
+		best = best_alias(table, &table->symbols.at[nearest->outer], address);
+	table->answer = best;
+	table->answered_from = address;
+	table->answered_to = next < table->symbols.len ? table->symbols.at[next].address : UINT64_MAX;
+	if (best)
+		table->answered_to = MIN(table->answered_to, end_of(best));
+	return best;
 }

@@ -1,4 +1,4 @@
-// Code symbols sorted by address, from ELF files or from a kernel's list.
+// Code symbols sorted by address.
 #pragma once
 
 #include "importers/symbols/elf_file.h"
@@ -16,6 +16,8 @@ struct symbol {
 // Ready when zeroed: add symbols, then finish it.
 struct symbol_table {
 	VEC(struct symbol) symbols; // aliases stay in the order in which they were added
+	const struct symbol *answer; // to the last search, and to any other in the range below
+	uint64_t answered_from, answered_to;
 };
 
 // Adds the functions and labels in the code sections of the file, from its SHT_SYMTAB or its SHT_DYNSYM.
@@ -24,4 +26,4 @@ void symbol_table_finish(struct symbol_table *table);
 void symbol_table_deinit(struct symbol_table *table);
 
 // The symbol that holds the address, or NULL. Among aliases it is the one that perf shows.
-const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
+const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t address);

@@ -1,0 +1,131 @@
+#include "importers/symbols/dwarf_file.h"
+
+#include <dwarf.h>
+#include <sys/stat.h>
+
+#include "model/base/file.h"
+
+#define SECTIONS_IN_USE                                                                                    \
+	"*debug_info *debug_abbrev *debug_str *debug_str_offsets *debug_line *debug_line_str *debug_addr " \
+	"*debug_ranges *debug_rnglists"
+
+// libdw inflates every section that it knows, and opens whatever .gnu_debugaltlink names. So it is shown only the
+// sections that naming reads, already inflated.
+static void prepare_section(struct dwarf_handle *handle, size_t index)
+{
+	struct elf_section *section = &handle->file->sections.at[index];
+	Elf_Scn *shown = elf_getscn(handle->view, index);
+	GElf_Shdr header = section->header;
+	if (header.sh_type == SHT_STRTAB)
+		return;
+	if (!file_name_matches(section->name, SECTIONS_IN_USE) ||
+	    section != elf_file_section(handle->file, section->name) || !elf_file_contents(handle->file, section).len) {
+		header.sh_type = SHT_NOBITS;
+	} else if (section->inflated.len) {
+		Elf_Data *forms[] = {elf_getdata(shown, NULL), elf_rawdata(shown, NULL)};
+		for (size_t i = 0; i < COUNT_OF(forms) && forms[i]; i++) {
+			forms[i]->d_buf = (void *)section->inflated.ptr;
+			forms[i]->d_size = section->inflated.len;
+		}
+		header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+	}
+	gelf_update_shdr(shown, &header);
+}
+
+static struct dwarf_handle open_handle(struct elf_file *file)
+{
+	struct dwarf_handle handle = {file};
+	// Opened anew, as libdw finds the folder in which to seek .dwo files through the descriptor.
+	SCOPED(file_close) int fd = file ? file_open_regular(file->path) : -1;
+	handle.view = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+	if (!handle.view)
+		return handle;
+	for (size_t i = 1; i < file->sections.len; i++)
+		prepare_section(&handle, i);
+	handle.dwarf = dwarf_begin_elf(handle.view, DWARF_C_READ, NULL);
+	elf_cntl(handle.view, ELF_C_FDDONE);
+	return handle;
+}
+
+// From the units themselves: clang writes no .debug_aranges.
+static void list_units(struct dwarf_file *debug)
+{
+	Dwarf_Die die;
+	uint8_t type;
+	for (Dwarf_CU *unit = NULL; !dwarf_get_units(debug->main.dwarf, unit, &unit, NULL, &type, &die, NULL);) {
+		if (type != DW_UT_compile && type != DW_UT_skeleton)
+			continue;
+		size_t known = debug->ranges.len;
+		Dwarf_Addr base, low, high;
+		for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &low, &high)) > 0;)
+			if (low >= debug->code_start)
+				vec_push(&debug->ranges, (struct unit_range){low, high, (uint32_t)debug->units.len});
+		if (debug->ranges.len > known)
+			vec_push(&debug->units, die);
+	}
+}
+
+void dwarf_file_open(const struct elf_search *search, struct elf_file *file, struct dwarf_file *debug)
+{
+	*debug = (struct dwarf_file){.code_start = UINT64_MAX};
+	if (!file || file->type == ET_REL) // whose DWARF would have to be relocated first
+		return;
+	VEC_EACH(section, &file->sections)
+		if (section->header.sh_flags & SHF_EXECINSTR)
+			debug->code_start = MIN(debug->code_start, section->header.sh_addr);
+	debug->main = open_handle(file);
+	if (!debug->main.dwarf)
+		return;
+	debug->supplement = open_handle(elf_find_supplement(search, file));
+	if (debug->supplement.dwarf)
+		dwarf_setalt(debug->main.dwarf, debug->supplement.dwarf);
+	list_units(debug);
+}
+
+void dwarf_file_deinit(struct dwarf_file *debug)
+{
+	dwarf_end(debug->main.dwarf);
+	elf_end(debug->main.view);
+	dwarf_end(debug->supplement.dwarf);
+	elf_end(debug->supplement.view);
+	elf_file_close(&debug->supplement.file);
+	vec_free(&debug->units);
+	vec_free(&debug->ranges);
+}
+
+const char *die_string(Dwarf_Die *die, unsigned attribute)
+{
+	Dwarf_Attribute found;
+	return dwarf_formstring(dwarf_attr_integrate(die, attribute, &found));
+}
+
+// libdw opens a .dwo file itself, and would block on a FIFO. These are the paths that it tries.
+static bool names_only_regular_files(const struct dwarf_file *debug, Dwarf_Die *skeleton)
+{
+	Dwarf_Attribute found;
+	const char *name = dwarf_formstring(dwarf_attr(skeleton, DW_AT_dwo_name, &found));
+	name = name ? name : dwarf_formstring(dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &found));
+	const char *built_in = dwarf_formstring(dwarf_attr(skeleton, DW_AT_comp_dir, &found));
+	SCOPED_FREE char *beside = realpath(debug->main.file->path, NULL);
+	if (!name || !beside)
+		return false;
+	*strrchr(beside, '/') = '\0';
+
+	SCOPED(places_deinit) struct places places = {0};
+	places_add(&places, "%s/%s", *name == '/' ? "" : beside, name);
+	if (built_in)
+		places_add(&places, "%s/%s/%s", *built_in == '/' ? "" : beside, built_in, name);
+	struct stat status;
+	VEC_EACH(path, &places.paths)
+		if (!stat(*path, &status) && !S_ISREG(status.st_mode))
+			return false;
+	return true;
+}
+
+Dwarf_Die dwarf_file_unit_root(const struct dwarf_file *debug, Dwarf_Die *unit)
+{
+	Dwarf_Die split = {0};
+	if (names_only_regular_files(debug, unit))
+		dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+	return split.addr ? split : *unit;
+}
