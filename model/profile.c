@@ -48,6 +48,25 @@ void profile_deinit(struct profile *profile)
 	*profile = (struct profile){0};
 }
 
+bool profile_require(const struct profile *profile, unsigned aspects, struct error *err)
+{
+	static const struct {
+		enum aspect aspect;
+		const char *lack;
+	} lacks[] = {
+		{WITH_STACKS,
+		 "callers were not recorded; record with perf record -g, or with stacks on in wpr or xperf"},
+		{WITH_THREADS, "processes and threads were not recorded; use a capture of perf or ETW"},
+		{WITH_CPUS, "the CPU was not recorded; record with perf record --sample-cpu (or -a), or with ETW"},
+		{WITH_TIMES, "times were not recorded; use a capture of perf or ETW"},
+		{WITH_LABELS, "it has no labels; only pprof files carry them"},
+	};
+	for (size_t i = 0; i < COUNT_OF(lacks); i++)
+		if (aspects & ~profile->has & lacks[i].aspect)
+			return fail(err, "%s", lacks[i].lack);
+	return true;
+}
+
 string_id profile_intern(struct profile *profile, struct text text)
 {
 	if (!text.len || !*text.ptr)

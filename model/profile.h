@@ -150,6 +150,7 @@ struct event {
 	bool counts_samples; // the source says how many samples lie behind a cost
 	bool cpu_time; // time on a processor: pairs with any other such event
 	bool derived; // made by us, as off-cpu is: no part of the capture's samples, and never the default
+	bool restates; // a formula that was worked out: its costs are those of other events over again
 	struct tally total; // kept up by profile_add_sample
 	VEC(struct tally) arcs; // see profile_arc_cost
 };
@@ -298,6 +299,9 @@ struct profile {
 void profile_init(struct profile *profile, unsigned needs);
 void profile_deinit(struct profile *profile);
 
+// False, with how to record it, if the capture lacks one of these aspects.
+bool profile_require(const struct profile *profile, unsigned aspects, struct error *err);
+
 // The empty string is id 0. A string ends at its first NUL.
 string_id profile_intern(struct profile *profile, struct text text);
 PRINTF_LIKE(2, 3) string_id profile_printf(struct profile *profile, const char *format, ...);
@@ -344,6 +348,8 @@ void profile_add_cost(struct profile *profile, location_id location, thread_id t
 // Hands over the samples and leaves none, with totals at zero, so that a step can add them again in a new form.
 struct samples profile_take_samples(struct profile *profile);
 void samples_deinit(struct samples *samples);
+// After rows were edited or dropped in place, leaving `count` of them: works out the totals again.
+void profile_rows_changed(struct profile *profile, size_t count);
 
 static inline const location_id *samples_frames(const struct samples *samples, stack_id stack)
 {

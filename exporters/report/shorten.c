@@ -1,0 +1,73 @@
+#include "exporters/report/shorten.h"
+
+#include <wchar.h>
+
+#include "model/base/vec.h"
+
+enum { DEEPEST_KEPT = 3 };
+
+static size_t take_width(struct text *rest)
+{
+	uint32_t character = text_take_character(rest);
+	int width = character < 0x80 ? 1 : wcwidth((wchar_t)character);
+	return width < 0 ? 1 : (size_t)width;
+}
+
+size_t display_width(const char *text)
+{
+	size_t width = 0;
+	for (struct text rest = text_of(text); rest.len;)
+		width += take_width(&rest);
+	return width;
+}
+
+// The number of bytes that fill at most so many columns.
+static int bytes_within(const char *text, size_t width)
+{
+	struct text rest = text_of(text);
+	for (size_t used = 0; rest.len;) {
+		struct text after = rest;
+		used += take_width(&after);
+		if (used > width)
+			break;
+		rest = after;
+	}
+	return (int)(rest.ptr - text);
+}
+
+// A bracket that opens the name, as in `<T as Trait>::f` or `(anonymous namespace)`, is no argument list.
+static const char *without_nesting(const char *name, size_t kept, struct arena *arena)
+{
+	SCOPED_VEC vec_char result = {0};
+	size_t depth = 0;
+	for (const char *c = name; *c; c++) {
+		bool in_operator =
+			text_ends(text_between(name, c), "operator") || text_ends(text_between(name, c), "operator<");
+		bool opens = (*c == '<' || *c == '(') && c > name && !in_operator && c[1] != ')';
+		bool closes = depth && (*c == '>' || *c == ')') && c[-1] != '(' && c[-1] != '-';
+		depth -= closes;
+		if (depth <= kept)
+			vec_push(&result, *c);
+		if (opens && depth++ == kept)
+			vec_append(&result, "…", strlen("…"));
+	}
+	return arena_text(arena, (struct text){result.at, result.len});
+}
+
+const char *shorten_name(const char *name, size_t width, struct arena *arena)
+{
+	const char *short_name = name;
+	for (size_t kept = DEEPEST_KEPT + 1; display_width(short_name) > width && kept--;)
+		short_name = without_nesting(name, kept, arena);
+	size_t full = display_width(short_name);
+	if (full <= width)
+		return short_name;
+	size_t head = width / 3, tail = width - head - 1;
+	return arena_printf(arena, "%.*s…%s", bytes_within(short_name, head), short_name,
+			    short_name + bytes_within(short_name, full - tail));
+}
+
+const char *shorten_line(const char *line, size_t width, struct arena *arena)
+{
+	return display_width(line) <= width ? line : arena_printf(arena, "%.*s…", bytes_within(line, width - 1), line);
+}
