@@ -12,5 +12,6 @@ struct request {
 	bool partial; // accept a cut or unfinished capture up to its last whole record
 	unsigned jobs; // threads that may be used; 0 counts as 1
 	struct progress *progress; // may be NULL
+	_Atomic uint64_t *silent_servers; // bit N: server N gave no answer earlier in this run; may be NULL
 	struct symbol_cache *symbol_cache; // shared by the captures of one run; may be NULL
 };

@@ -1,0 +1,13 @@
+// What kind of file an input is.
+#pragma once
+
+#include "importers/importer.h"
+
+struct identity {
+	const struct importer *importer; // NULL if none knows it
+	char *family; // see struct importer; for the caller to free
+	bool empty, unreadable;
+};
+
+// Without an importer, `why` says what is wrong with the file.
+struct identity identify(struct input *in, const struct request *want, struct error *why);
