@@ -1,0 +1,56 @@
+#include "analyses/top.h"
+#include "analyses/matrix.h"
+#include "cli/command.h"
+
+enum { USUAL_ROWS = 25, USUAL_COLUMNS = 6, USUAL_CPU_COLUMNS = 16, MOST_COLUMNS = 1000 };
+
+static bool top_needs(const struct options *options, unsigned *aspects, struct error *err)
+{
+	struct keys keys;
+	if (!keys_parse(options->by ? options->by : "function", &keys, err))
+		return false;
+	if (options->matrix && keys.len != 2)
+		return fail(err, "--matrix needs two keys; give them as in --by module,process");
+	if (options->self && options->sort == ORDER_INCLUSIVE)
+		return fail(err, "--self leaves out the inclusive cost that --sort asks for; drop one of them");
+	*aspects = keys_needs(&keys);
+	if (keys.bits & FRAME_KEYS && !options->self && !options->matrix)
+		*aspects |= WITH_STACKS;
+	if (keys.bits & KEY_BIT(KEY_FUNCTION))
+		*aspects |= WITH_CALLS | (is_for_people(options) ? 0U : WITH_FILES);
+	return true;
+}
+
+static void add_matrix(struct loaded *loaded, const struct keys *keys, const struct options *options,
+		       struct report *report)
+{
+	size_t columns = !row_limit(options, USUAL_ROWS) ? MOST_COLUMNS
+			 : keys->at[1] == KEY_CPU        ? USUAL_CPU_COLUMNS
+							 : USUAL_COLUMNS;
+	SCOPED(matrix_deinit)
+	struct matrix matrix = matrix_compute(&loaded->profile, loaded->events.at[0], keys->at[0], keys->at[1],
+					      row_limit(options, USUAL_ROWS), columns);
+	matrix_report(&matrix, &loaded->profile, loaded->events.at[0], keys->at[0], report);
+}
+
+static bool top_view(struct loaded *loaded, const struct options *options, struct report *report, struct error *err)
+{
+	struct top_options top = {
+		.order = options->sort == NOT_GIVEN ? ORDER_SELF : (enum order)options->sort,
+		.self_only = options->self,
+		.limit = row_limit(options, USUAL_ROWS),
+	};
+	if (!keys_parse(options->by ? options->by : "function", &top.keys, err) ||
+	    !keys_available(&top.keys, &loaded->profile, err))
+		return false;
+	if (options->matrix)
+		add_matrix(loaded, &top.keys, options, report);
+	else
+		top_report(&loaded->profile, &loaded->events, &top, report);
+	return true;
+}
+
+const struct command top_command = {
+	"top",     "INPUT...", "hotspots by function, line, module, thread, CPU and more", FOR_TOP, run_view,
+	top_needs, top_view,
+};

@@ -1,0 +1,144 @@
+#include "cli/load.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "analyses/merge.h"
+#include "analyses/rewrite.h"
+#include "model/units.h"
+
+static bool is_file(const struct stat *file, const char *path)
+{
+	struct stat other;
+	return path && !(strcmp(path, "-") ? stat(path, &other) : fstat(STDIN_FILENO, &other)) &&
+	       other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+}
+
+static bool check_output(const struct options *options, const struct captures *captures, struct error *err)
+{
+	struct stat output;
+	if (!options->output || !strcmp(options->output, "-") || stat(options->output, &output) ||
+	    !S_ISREG(output.st_mode))
+		return true;
+	bool clash = is_file(&output, options->request.exe) || is_file(&output, options->rules);
+	SCOPED_FREE char *real_output = realpath(options->output, NULL);
+	SCOPED_FREE char *folder = mem_printf("%s", real_output ? real_output : "/");
+	*strrchr(folder, '/') = '\0';
+	struct stat parent;
+	bool has_parent = !stat(folder, &parent) && text_starts(text_base_name(text_of(options->output)), "data");
+	VEC_EACH(capture, &captures->found)
+		VEC_EACH(in, &capture->inputs)
+			clash |= is_file(&output, in->path) || (has_parent && is_file(&parent, in->path));
+	return !clash || fail(err, "%s: the output is also an input; choose another name with -o", options->output);
+}
+
+bool find_captures(const vec_string *paths, enum capture_use use, const struct options *options, struct captures *out,
+		   struct error *err)
+{
+	captures_find(paths, use, &options->request, out);
+	return captures_all_good(out, err) && check_output(options, out, err);
+}
+
+bool blame(const struct loaded *loaded, struct error *err)
+{
+	error_prefix(err, loaded->name);
+	return false;
+}
+
+static bool load_one(struct capture *capture, const struct options *options, unsigned needs, struct loaded *out,
+		     struct error *err)
+{
+	profile_init(&out->profile, needs);
+	out->name = arena_text(&out->profile.arena, text_of(capture->name));
+	if (!capture_read(capture, &options->request, &out->profile, err))
+		return false;
+	if (options->inline_calls)
+		expand_inlined_calls(&out->profile);
+	return events_choose(&out->profile, options->events, &out->events, err) || blame(out, err);
+}
+
+bool pair_event(const struct loaded *first, event_id event, struct loaded *other, event_id *partner, struct error *err)
+{
+	if (events_pair(&other->profile, &first->profile, event, partner))
+		return true;
+	if (!other->events.len)
+		return require_costs(other, err);
+	const char *name = event_name(&first->profile, event),
+		   *other_name = event_name(&other->profile, other->events.at[0]);
+	return fail(err,
+		    "%s measures %s and %s measures %s, which do not pair; if they mean the same, say --event %s=%s",
+		    first->name, name, other->name, other_name, name, other_name);
+}
+
+static bool merge_captures(struct capture *captures, size_t count, const struct options *options, unsigned needs,
+			   struct loaded *out, struct error *err)
+{
+	profile_init(&out->profile, needs);
+	out->name = arena_text(&out->profile.arena, text_of(captures->name));
+	SCOPED(merger_deinit) struct merger merger = {.into = &out->profile};
+	for (size_t i = 0; i < count; i++) {
+		SCOPED(loaded_deinit) struct loaded part = {0};
+		if (!load_one(&captures[i], options, needs, &part, err))
+			return false;
+		if (!options->events && out->events.len && part.events.len &&
+		    !pair_event(out, 0, &part, &part.events.at[0], err))
+			return false;
+		// A capture without events adds no cost, and must not take the place of the chosen ones.
+		if (!part.events.len)
+			events_keep(&part.profile, &part.events);
+		merger_add_paired(&merger, &part.profile, &part.events);
+		while (out->events.len < part.events.len) {
+			event_id next = (event_id)out->events.len;
+			vec_push(&out->events, next);
+		}
+	}
+	out->name = arena_printf(&out->profile.arena, "%s and %zu more", captures->name, count - 1);
+	return true;
+}
+
+bool load_captures(struct capture *captures, size_t count, const struct options *options, unsigned needs,
+		   struct loaded *out, struct error *err)
+{
+	needs |= selection_needs(&options->selection);
+	needs |= options->events || count > 1 ? WITH_ALL_EVENTS : 0U;
+	needs |= options->inline_calls ? WITH_INLINES : 0U;
+	if (!(count == 1 ? load_one(captures, options, needs, out, err)
+			 : merge_captures(captures, count, options, needs, out, err)))
+		return false;
+	progress_begin(options->request.progress, "analysing", 0);
+	if (out->profile.samples.rows.len && !selection_apply(&options->selection, &out->profile, err))
+		return blame(out, err);
+	return !out->profile.fault || fail(err, "%s: %s", out->name, out->profile.fault);
+}
+
+bool load_inputs(const struct options *options, unsigned needs, struct loaded *out, struct error *err)
+{
+	SCOPED(captures_deinit) struct captures captures = {0};
+	return find_captures(&options->inputs, CAPTURES_MERGED, options, &captures, err) &&
+	       load_captures(captures.found.at, captures.found.len, options, needs, out, err);
+}
+
+void loaded_deinit(struct loaded *loaded)
+{
+	profile_deinit(&loaded->profile);
+	vec_free(&loaded->events);
+}
+
+bool require_costs(const struct loaded *loaded, struct error *err)
+{
+	const struct profile *profile = &loaded->profile;
+	// Rows without cost are results too: lines that never ran, or the call counts of a run too short to be sampled.
+	for (size_t i = 0; loaded->events.len && i < profile->samples.rows.len; i++)
+		if (profile->samples.rows.at[i].event == loaded->events.at[0])
+			return true;
+	SCOPED(arena_deinit) struct arena arena = {0};
+	const char *others = events_list(profile, &loaded->events, &arena);
+	if (loaded->events.len && profile->arcs.len && profile->has & WITH_CALLS && !*others)
+		return true;
+	if (profile->why_empty)
+		return fail(err, "%s: %s", loaded->name, profile_text(profile, profile->why_empty));
+	if (*others)
+		return fail(err, "%s: there are no samples of %s; choose one of %s with --event", loaded->name,
+			    loaded->events.len ? event_name(profile, loaded->events.at[0]) : "the usual event", others);
+	return fail(err, "%s: it holds no samples or costs; record again, with a longer run", loaded->name);
+}
