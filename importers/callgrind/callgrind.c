@@ -199,7 +199,8 @@ static void finish(struct reader *r)
 	profile_count_skipped(profile, "unknown header lines", r->unknown_headers);
 	if (!profile->samples.rows.len)
 		profile->why_empty = profile_string(
-			profile, "it has a header and no cost lines; check that collection was on while the program ran");
+			profile,
+			"it has a header and no cost lines; check that collection was on while the program ran");
 }
 
 static void reader_deinit(struct reader *r)

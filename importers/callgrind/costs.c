@@ -113,7 +113,8 @@ static void hold_self_cost(struct reader *r, size_t count)
 {
 	if (r->wants_places) {
 		struct location place = place_here(r);
-		if (place.line != r->held_at.line || place.file != r->held_at.file || place.address != r->held_at.address)
+		if (place.line != r->held_at.line || place.file != r->held_at.file ||
+		    place.address != r->held_at.address)
 			release_held_cost(r);
 		r->held_at = place;
 	}
@@ -166,7 +167,8 @@ bool read_cost_line(struct reader *r, struct text line)
 	struct part *part = &r->part;
 	size_t count;
 	if (!take_positions(part, &line, part->last))
-		return reader_fail(r, "this line does not start with the position that \"positions:\" calls for; " CURE_DAMAGED);
+		return reader_fail(
+			r, "this line does not start with the position that \"positions:\" calls for; " CURE_DAMAGED);
 	if (!take_row(r, line, &count))
 		return false;
 	if (part->in_call) {

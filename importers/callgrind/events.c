@@ -107,7 +107,8 @@ static void infer_event(struct reader *r, struct event *event)
 			continue;
 		event->kind = known->kind;
 		event->counts_samples = known->kind == EVENT_SAMPLED;
-		event->description = event->description ? event->description : profile_string(profile, known->description);
+		event->description =
+			event->description ? event->description : profile_string(profile, known->description);
 		unit = unit.len ? unit : text_of(known->unit);
 	}
 	event->unit = profile_intern(profile, text_is(unit, "B") ? text_of("bytes") : unit);
@@ -126,7 +127,8 @@ static struct column column_for(struct reader *r, struct declaration *declared)
 			infer_event(r, &event);
 		declared->made = profile_add_event(r->profile, event) + 1U;
 		// Where no other column counts the samples, the cost is their number.
-		declared->samples_of = event.counts_samples && !r->file.has_remarks ? declared->column : declared->samples_of;
+		declared->samples_of =
+			event.counts_samples && !r->file.has_remarks ? declared->column : declared->samples_of;
 	}
 	return (struct column){(event_id)(declared->made - 1), true, declared->samples_of == declared->column};
 }

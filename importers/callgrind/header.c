@@ -149,9 +149,8 @@ bool read_header(struct reader *r, struct text key, struct text value)
 {
 	if (opens_part(key)) {
 		r->file.beyond_cachegrind |= !text_is(key, "events");
-		// A part without costs may well give these after its events.
-		bool late = !r->part.begun && !r->part.closed && !text_is(key, "events") && !text_is(key, "version");
-		if (r->part.has_events && !late) {
+		// Until its first cost, a part takes its headers in any order.
+		if (r->part.has_events && (r->part.begun || r->part.closed)) {
 			if (!end_part(r))
 				return false;
 			begin_part(r);

@@ -65,8 +65,8 @@ static function_id function_here(struct reader *r, struct function function, boo
 	function.module = is_callee && part->has_callee_object ? part->callee_object : part->object;
 	function.file = !is_callee ? part->function_file : part->has_callee_file ? part->callee_file : part->file;
 	// Valgrind calls code without a symbol by its address.
-	function.unnamed |= !function.name ||
-			    (!r->file.has_remarks && text_starts(r->profile->strings.at[function.name], "0x"));
+	function.unnamed |=
+		!function.name || (!r->file.has_remarks && text_starts(r->profile->strings.at[function.name], "0x"));
 	function.name = function.name ? function.name : r->profile->functions.at[0].name;
 	function_id id = profile_function(r->profile, function);
 	vec_extend(&r->functions, (size_t)id + 1);
