@@ -119,10 +119,15 @@ void graph_from_stacks(struct profile *profile, enum charge charge)
 	vec_free(&r.arc_seen);
 }
 
-static uint32_t total_arc(struct profile *profile, function_id function, thread_id thread, uint16_t cpu)
+// The arc that states a function's inclusive cost. `last` has the one found before, plus one, by function.
+static uint32_t total_arc(struct profile *profile, uint32_t *last, function_id function, thread_id thread, uint16_t cpu)
 {
-	return profile_add_arc(profile,
-			       (struct arc){.callee = graph_entry(profile, function), .thread = thread, .cpu = cpu});
+	const struct arc *known = last[function] ? &profile->arcs.at[last[function] - 1] : NULL;
+	if (!known || known->thread != thread || known->cpu != cpu) {
+		location_id entry = known ? known->callee : graph_entry(profile, function);
+		last[function] = profile_add_arc(profile, (struct arc){.callee = entry, .thread = thread, .cpu = cpu}) + 1;
+	}
+	return last[function] - 1;
 }
 
 void graph_state_inclusive(struct profile *profile)
@@ -131,18 +136,19 @@ void graph_state_inclusive(struct profile *profile)
 		return;
 	profile->states_inclusive = true;
 	SCOPED(components_deinit) struct components components = graph_components(profile);
+	SCOPED_FREE uint32_t *last = mem_zeroed(profile->functions.len, sizeof *last);
 	for (size_t i = 0, count = profile->arcs.len; i < count; i++) {
 		struct arc arc = profile->arcs.at[i];
 		function_id caller = graph_caller(profile, &arc);
 		if (!arc.site || components.of_function[caller] == components.of_function[graph_callee(profile, &arc)])
 			continue;
-		uint32_t total = total_arc(profile, caller, arc.thread, arc.cpu);
+		uint32_t total = total_arc(profile, last, caller, arc.thread, arc.cpu);
 		for (event_id event = 0; event < profile->events.len; event++)
 			profile_charge_arc(profile, total, event, profile_arc_cost(profile, i, event));
 	}
 	VEC_EACH(sample, &profile->samples.rows) {
 		function_id function = profile->locations.at[profile_leaf(profile, sample)].function;
-		profile_charge_arc(profile, total_arc(profile, function, sample->thread, sample->cpu), sample->event,
+		profile_charge_arc(profile, total_arc(profile, last, function, sample->thread, sample->cpu), sample->event,
 				   (struct tally){sample->weight, sample->count});
 	}
 }

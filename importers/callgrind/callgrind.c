@@ -4,6 +4,8 @@
 #include "importers/callgrind/reader.h"
 #include "model/base/file.h"
 
+enum { LONGEST_RUN = 1 << 20 }; // bytes of cost lines
+
 // The `=` or `:` after the key that a line starts with, or NULL.
 static const char *key_end(struct text line)
 {
@@ -123,8 +125,8 @@ static bool read_assignment(struct reader *r, struct text key, struct text value
 static bool read_line(struct reader *r, struct text line)
 {
 	char first = *line.ptr;
-	if (is_digit(first) || first == '+' || first == '-' || first == '*')
-		return read_cost_line(r, line);
+	if (starts_cost_line(first))
+		return read_cost_lines(r, &line.ptr, line.ptr);
 	if (first == '#')
 		return r->file.writer != WRITER_PROFKIT || !text_eat(&line, "#:") || read_remark(r, line);
 	if (is_banner(line)) // Xdebug's, between runs
@@ -144,9 +146,33 @@ static bool read_last_line(struct reader *r, struct text line)
 	bool closes = text_starts(line, "totals:") || text_starts(line, "summary:");
 	if (r->file.lines.in->cut || (awaits_closing(r) && !closes))
 		return accept_cut(r, "its closing totals are missing");
-	if (read_line(r, line))
-		return true;
-	return accept_cut(r, "its last line is incomplete");
+	SCOPED_VEC vec_char whole = {0};
+	vec_append(&whole, line.ptr, line.len);
+	vec_push(&whole, '\n');
+	return read_line(r, (struct text){whole.at, line.len}) || accept_cut(r, "its last line is incomplete");
+}
+
+static bool read_lines(struct reader *r)
+{
+	struct lines *lines = &r->file.lines;
+	const char *end = lines->rest.ptr + lines->rest.len;
+	const char *last_newline = lines->rest.len ? memrchr(lines->rest.ptr, '\n', lines->rest.len) : NULL;
+	for (struct text line; lines_next(lines, &line);) {
+		line = text_trim(line);
+		if (!line.len)
+			continue;
+		if (lines->unterminated)
+			return read_last_line(r, line);
+		if (starts_cost_line(*line.ptr)) {
+			// A run ends now and then, so that what has been read is given back.
+			if (!read_cost_lines(r, &line.ptr, line.ptr + MIN(last_newline - line.ptr, LONGEST_RUN)))
+				return false;
+			lines->rest = text_between(line.ptr, end);
+		} else if (!read_line(r, line)) {
+			return false;
+		}
+	}
+	return true;
 }
 
 static bool end_file(struct reader *r)
@@ -176,12 +202,7 @@ static bool read_file(struct reader *r, struct input *in)
 	r->part = (struct part){.pid = NO_ID};
 	r->profile->partial |= in->cut;
 	begin_part(r);
-	for (struct text line; lines_next(&r->file.lines, &line);) {
-		line = text_trim(line);
-		if (line.len && !(r->file.lines.unterminated ? read_last_line(r, line) : read_line(r, line)))
-			return false;
-	}
-	bool ok = end_file(r);
+	bool ok = read_lines(r) && end_file(r);
 	input_unload(in);
 	return ok;
 }

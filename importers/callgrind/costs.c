@@ -2,60 +2,96 @@
 #include "importers/callgrind/reader.h"
 #include "model/graph.h"
 
-// Passes the blanks after a field. False if something else follows it.
-static inline bool end_field(struct text *rest)
+// Nearly all of a file is cost lines, so they are not measured first. Every line ends in a newline, which stops each of
+// these scanners. They give the place after what they read, or NULL if it is not there.
+
+static inline const char *skip_blanks(const char *at)
 {
-	size_t blanks = 0;
-	while (blanks < rest->len && is_blank(rest->ptr[blanks]))
-		blanks++;
-	*rest = text_skip(*rest, blanks);
-	return blanks || !rest->len;
+	while (is_blank(*at) || *at == '\r')
+		at++;
+	return at;
+}
+
+// Decimal, or hexadecimal after 0x.
+static inline const char *scan_number(const char *at, uint64_t *value)
+{
+	const size_t safe_digits = 19;
+	const char *start = at;
+	for (*value = 0; is_digit(*at); at++)
+		*value = *value * 10 + (unsigned)(*at - '0');
+	if (*at != 'x' && (size_t)(at - start) <= safe_digits)
+		return at == start ? NULL : at;
+	struct text rest = text_between(start, rawmemchr(at, '\n'));
+	uint64_t large;
+	if (!(text_starts(rest, "0x") ? text_take_hex(&rest, &large) : text_take_decimal(&rest, &large)))
+		return NULL;
+	*value = large;
+	return rest.ptr;
+}
+
+static inline const char *scan_field_end(const char *at)
+{
+	if (!at || *at == '\n')
+		return at;
+	return is_blank(*at) || *at == '\r' ? skip_blanks(at + 1) : NULL;
 }
 
 // NUMBER, +NUMBER, -NUMBER or *. Changes `position` from the last one to the new one.
-static inline bool take_position(struct text *rest, uint64_t *position)
+static inline const char *scan_position(const char *at, uint64_t *position)
 {
-	if (text_eat(rest, "*"))
-		return end_field(rest);
-	bool forward = text_eat(rest, "+"), backward = !forward && text_eat(rest, "-");
+	char sign = *at;
+	if (sign == '*')
+		return scan_field_end(at + 1);
 	uint64_t number;
-	if (!take_number(rest, &number))
-		return false;
-	*position = forward ? *position + number : backward ? *position - MIN(number, *position) : number;
-	if (end_field(rest))
-		return true;
-	// Of a range, such as 10-12 or 0x40+8, the start is used.
-	return (text_eat(rest, "+") || text_eat(rest, "-") || text_eat(rest, ":")) && take_number(rest, &number) &&
-	       end_field(rest);
+	at = scan_number(at + (sign == '+' || sign == '-'), &number);
+	if (!at)
+		return NULL;
+	*position = sign == '+' ? *position + number : sign == '-' ? *position - MIN(number, *position) : number;
+	if (*at == '+' || *at == '-' || *at == ':') // of a range, such as 10-12 or 0x40+8, the start is used
+		at = scan_number(at + 1, &number);
+	return scan_field_end(at);
 }
 
-static inline bool take_positions(const struct part *part, struct text *rest, uint64_t *positions)
+static inline const char *scan_positions(const struct part *part, const char *at, uint64_t *positions)
 {
-	for (size_t i = 0; i < part->position_count; i++)
-		if (!take_position(rest, &positions[part->positions[i]]))
-			return false;
-	return true;
+	for (size_t i = 0; at && i < part->position_count; i++)
+		at = scan_position(at, &positions[part->positions[i]]);
+	return at;
+}
+
+// Gives the newline. Sets the error if it fails.
+static inline const char *scan_costs(struct reader *r, const char *at, size_t *count)
+{
+	size_t column = 0;
+	for (; *at != '\n'; column++) {
+		uint64_t cost = 0;
+		bool negative = *at == '-'; // Xdebug 2.0 counts freed memory so
+		at = scan_field_end(*at == '.' ? at + 1 : scan_number(at + negative, &cost));
+		if (!at || column == r->columns.len) {
+			if (at)
+				(void)reader_fail(r, "there are more costs than the %zu that \"events:\" names; " CURE_DAMAGED, column);
+			else
+				(void)reader_fail(r, "cost %zu is no whole number of 64 bits; " CURE_DAMAGED, column + 1);
+			return NULL;
+		}
+		if (negative) {
+			r->negative_costs++;
+			cost = 0;
+		}
+		r->row.at[column] = cost;
+	}
+	*count = column;
+	return at;
+}
+
+bool take_costs(struct reader *r, struct text costs, size_t *count)
+{
+	return scan_costs(r, skip_blanks(costs.ptr), count);
 }
 
 static uint32_t line_number(uint64_t position)
 {
 	return position <= UINT32_MAX ? (uint32_t)position : 0;
-}
-
-bool take_costs(struct reader *r, struct text costs, size_t *count)
-{
-	for (*count = 0; costs.len; ++*count) {
-		if (*count == r->columns.len)
-			return reader_fail(r, "there are more costs than the %zu that \"events:\" names; " CURE_DAMAGED,
-					   r->columns.len);
-		uint64_t cost = 0;
-		bool negative = text_eat(&costs, "-"); // Xdebug 2.0 counts freed memory so
-		if (!(take_number(&costs, &cost) || text_eat(&costs, ".")) || !end_field(&costs))
-			return reader_fail(r, "cost %zu is no whole number of 64 bits; " CURE_DAMAGED, *count + 1);
-		r->negative_costs += negative;
-		r->row.at[*count] = negative ? 0 : cost;
-	}
-	return true;
 }
 
 static struct tally tally_of(struct column column, uint64_t number)
@@ -153,31 +189,37 @@ static void add_call(struct reader *r, size_t count)
 	}
 }
 
-static bool take_row(struct reader *r, struct text costs, size_t *count)
+static bool begin_costs(struct reader *r)
 {
 	if (!r->part.has_events)
 		return reader_fail(r, "a cost comes before the \"events:\" line; " CURE_DAMAGED);
 	if (!r->part.in_function)
 		enter_function(r);
-	return take_costs(r, costs, count);
+	return true;
 }
 
-bool read_cost_line(struct reader *r, struct text line)
+bool read_cost_lines(struct reader *r, const char **next, const char *end)
 {
 	struct part *part = &r->part;
-	size_t count;
-	if (!take_positions(part, &line, part->last))
-		return reader_fail(
-			r, "this line does not start with the position that \"positions:\" calls for; " CURE_DAMAGED);
-	if (!take_row(r, line, &count))
+	if (!begin_costs(r))
 		return false;
-	if (part->in_call) {
-		add_call(r, count);
-		part->in_call = part->has_callee_object = part->has_callee_file = false;
-	} else if (count) { // the line after a jump has none
-		hold_self_cost(r, count);
+	for (const char *at = *next;; r->file.lines.number++) {
+		size_t count;
+		if (!(at = scan_positions(part, at, part->last)))
+			return reader_fail(r, "this line does not start with the position that \"positions:\" calls for; " CURE_DAMAGED);
+		if (!(at = scan_costs(r, at, &count)))
+			return false;
+		if (part->in_call) {
+			add_call(r, count);
+			part->in_call = part->has_callee_object = part->has_callee_file = false;
+		} else if (count) { // the line after a jump has none
+			hold_self_cost(r, count);
+		}
+		if (++at >= end || !starts_cost_line(*at)) {
+			*next = at;
+			return true;
+		}
 	}
-	return true;
 }
 
 // COUNT TARGET. A count of 0 is a call too: one that was under way when the part began.
@@ -186,7 +228,8 @@ bool read_call(struct reader *r, struct text value)
 	struct part *part = &r->part;
 	if (!part->callee_name)
 		return reader_fail(r, "no \"cfn=\" line says what is called here; " CURE_DAMAGED);
-	if (!take_number(&value, &part->call_count) || !end_field(&value))
+	const char *at = scan_field_end(scan_number(value.ptr, &part->call_count));
+	if (!at)
 		return reader_fail(r, "the number of calls is no whole number of 64 bits; " CURE_DAMAGED);
 	if (r->remarks.uncounted)
 		part->call_count = 0;
@@ -194,7 +237,7 @@ bool read_call(struct reader *r, struct text value)
 	// Few writers get the target right, and pprof, which counts no calls, is not among them.
 	uint64_t target[POSITION_KINDS];
 	memcpy(target, part->last, sizeof target);
-	bool has_target = part->call_count && take_positions(part, &value, target);
+	bool has_target = part->call_count && !r->file.has_remarks && scan_positions(part, at, target);
 	part->call_target_line = has_target ? line_number(target[POSITION_LINE]) : 0;
 	part->in_call = true;
 	return true;
@@ -203,7 +246,7 @@ bool read_call(struct reader *r, struct text value)
 bool read_inclusive_cost(struct reader *r, struct text costs)
 {
 	size_t count;
-	if (!take_row(r, costs, &count))
+	if (!begin_costs(r) || !take_costs(r, costs, &count))
 		return false;
 	if (r->wants_arcs)
 		add_arc(r, 0, r->part.function, 0, count);

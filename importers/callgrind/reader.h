@@ -151,8 +151,9 @@ location_id entry_of(struct reader *r, function_id function);
 void reunite_callees(struct reader *r);
 void mark_main_module(struct profile *profile);
 
-// costs.c
-bool read_cost_line(struct reader *r, struct text line);
+// costs.c. A text must be the end of a line that is followed by its newline.
+// Reads the cost line at `*next` and those after it that start before `end`, and moves `*next` past them.
+bool read_cost_lines(struct reader *r, const char **next, const char *end);
 bool read_call(struct reader *r, struct text value);
 bool read_inclusive_cost(struct reader *r, struct text costs);
 // Fills the start of `row`, and says how much of it.
@@ -162,8 +163,7 @@ void release_held_cost(struct reader *r);
 // remarks.c
 bool read_remark(struct reader *r, struct text remark);
 
-// Decimal, or hexadecimal after 0x.
-static inline bool take_number(struct text *rest, uint64_t *value)
+static inline bool starts_cost_line(char first)
 {
-	return text_starts(*rest, "0x") ? text_take_hex(rest, value) : text_take_decimal(rest, value);
+	return is_digit(first) || first == '+' || first == '-' || first == '*';
 }

@@ -139,7 +139,7 @@ bool read_remark(struct reader *r, struct text remark)
 	else if (!value.len)
 		known = read_word(r, key);
 	else
-		known = take_number(&value, &number) && !value.len && read_number(r, key, number);
+		known = text_take_decimal(&value, &number) && !value.len && read_number(r, key, number);
 	r->unknown_headers += !known;
 	return true;
 }
