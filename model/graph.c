@@ -119,15 +119,23 @@ void graph_from_stacks(struct profile *profile, enum charge charge)
 	vec_free(&r.arc_seen);
 }
 
-// The arc that states a function's inclusive cost. `last` has the one found before, plus one, by function.
-static uint32_t total_arc(struct profile *profile, uint32_t *last, function_id function, thread_id thread, uint16_t cpu)
+// What saves look-ups while a function's inclusive cost is stated.
+struct stated {
+	location_id entry;
+	uint32_t last_arc; // plus one
+};
+
+static uint32_t total_arc(struct profile *profile, struct stated *stated, function_id function, thread_id thread,
+			  uint16_t cpu)
 {
-	const struct arc *known = last[function] ? &profile->arcs.at[last[function] - 1] : NULL;
-	if (!known || known->thread != thread || known->cpu != cpu) {
-		location_id entry = known ? known->callee : graph_entry(profile, function);
-		last[function] = profile_add_arc(profile, (struct arc){.callee = entry, .thread = thread, .cpu = cpu}) + 1;
+	struct stated *of = &stated[function];
+	const struct arc *last = of->last_arc ? &profile->arcs.at[of->last_arc - 1] : NULL;
+	if (!last || last->thread != thread || last->cpu != cpu) {
+		of->entry = of->entry ? of->entry : graph_entry(profile, function);
+		of->last_arc =
+			profile_add_arc(profile, (struct arc){.callee = of->entry, .thread = thread, .cpu = cpu}) + 1;
 	}
-	return last[function] - 1;
+	return of->last_arc - 1;
 }
 
 void graph_state_inclusive(struct profile *profile)
@@ -136,19 +144,21 @@ void graph_state_inclusive(struct profile *profile)
 		return;
 	profile->states_inclusive = true;
 	SCOPED(components_deinit) struct components components = graph_components(profile);
-	SCOPED_FREE uint32_t *last = mem_zeroed(profile->functions.len, sizeof *last);
+	SCOPED_FREE struct stated *stated = mem_zeroed(profile->functions.len, sizeof *stated);
+	VEC_EACH(arc, &profile->arcs)
+		stated[graph_callee(profile, arc)].entry = arc->callee;
 	for (size_t i = 0, count = profile->arcs.len; i < count; i++) {
 		struct arc arc = profile->arcs.at[i];
 		function_id caller = graph_caller(profile, &arc);
 		if (!arc.site || components.of_function[caller] == components.of_function[graph_callee(profile, &arc)])
 			continue;
-		uint32_t total = total_arc(profile, last, caller, arc.thread, arc.cpu);
+		uint32_t total = total_arc(profile, stated, caller, arc.thread, arc.cpu);
 		for (event_id event = 0; event < profile->events.len; event++)
 			profile_charge_arc(profile, total, event, profile_arc_cost(profile, i, event));
 	}
 	VEC_EACH(sample, &profile->samples.rows) {
 		function_id function = profile->locations.at[profile_leaf(profile, sample)].function;
-		profile_charge_arc(profile, total_arc(profile, last, function, sample->thread, sample->cpu), sample->event,
-				   (struct tally){sample->weight, sample->count});
+		profile_charge_arc(profile, total_arc(profile, stated, function, sample->thread, sample->cpu),
+				   sample->event, (struct tally){sample->weight, sample->count});
 	}
 }

@@ -5,9 +5,14 @@
 // Nearly all of a file is cost lines, so they are not measured first. Every line ends in a newline, which stops each of
 // these scanners. They give the place after what they read, or NULL if it is not there.
 
+static inline bool is_space(char c)
+{
+	return (uint8_t)c <= ' ' && (is_blank(c) || c == '\r');
+}
+
 static inline const char *skip_blanks(const char *at)
 {
-	while (is_blank(*at) || *at == '\r')
+	while (is_space(*at))
 		at++;
 	return at;
 }
@@ -33,7 +38,7 @@ static inline const char *scan_field_end(const char *at)
 {
 	if (!at || *at == '\n')
 		return at;
-	return is_blank(*at) || *at == '\r' ? skip_blanks(at + 1) : NULL;
+	return is_space(*at) ? skip_blanks(at + 1) : NULL;
 }
 
 // NUMBER, +NUMBER, -NUMBER or *. Changes `position` from the last one to the new one.
@@ -59,8 +64,24 @@ static inline const char *scan_positions(const struct part *part, const char *at
 	return at;
 }
 
+// For when the function is all that is needed of a place.
+static inline const char *skip_positions(size_t count, const char *at)
+{
+	static const bool is_position[256] = {
+		['0' ... ':'] = true, ['a' ... 'f'] = true, ['A' ... 'F'] = true, ['x'] = true,
+		['+'] = true,         ['-'] = true,         ['*'] = true};
+	for (; at && count; count--) {
+		if (!is_position[(uint8_t)*at++])
+			return NULL;
+		while (is_position[(uint8_t)*at])
+			at++;
+		at = scan_field_end(at);
+	}
+	return at;
+}
+
 // Gives the newline. Sets the error if it fails.
-static inline const char *scan_costs(struct reader *r, const char *at, size_t *count)
+__attribute__((always_inline)) static inline const char *scan_costs(struct reader *r, const char *at, size_t *count)
 {
 	size_t column = 0;
 	for (; *at != '\n'; column++) {
@@ -69,9 +90,12 @@ static inline const char *scan_costs(struct reader *r, const char *at, size_t *c
 		at = scan_field_end(*at == '.' ? at + 1 : scan_number(at + negative, &cost));
 		if (!at || column == r->columns.len) {
 			if (at)
-				(void)reader_fail(r, "there are more costs than the %zu that \"events:\" names; " CURE_DAMAGED, column);
+				(void)reader_fail(
+					r, "there are more costs than the %zu that \"events:\" names; " CURE_DAMAGED,
+					column);
 			else
-				(void)reader_fail(r, "cost %zu is no whole number of 64 bits; " CURE_DAMAGED, column + 1);
+				(void)reader_fail(r, "cost %zu is no whole number of 64 bits; " CURE_DAMAGED,
+						  column + 1);
 			return NULL;
 		}
 		if (negative) {
@@ -205,9 +229,12 @@ bool read_cost_lines(struct reader *r, const char **next, const char *end)
 		return false;
 	for (const char *at = *next;; r->file.lines.number++) {
 		size_t count;
-		if (!(at = scan_positions(part, at, part->last)))
-			return reader_fail(r, "this line does not start with the position that \"positions:\" calls for; " CURE_DAMAGED);
-		if (!(at = scan_costs(r, at, &count)))
+		at = r->wants_places ? scan_positions(part, at, part->last) : skip_positions(part->position_count, at);
+		if (!at)
+			return reader_fail(r, "this line does not start with the position that \"positions:\" calls "
+					      "for; " CURE_DAMAGED);
+		at = scan_costs(r, at, &count);
+		if (!at)
 			return false;
 		if (part->in_call) {
 			add_call(r, count);
@@ -237,7 +264,8 @@ bool read_call(struct reader *r, struct text value)
 	// Few writers get the target right, and pprof, which counts no calls, is not among them.
 	uint64_t target[POSITION_KINDS];
 	memcpy(target, part->last, sizeof target);
-	bool has_target = part->call_count && !r->file.has_remarks && scan_positions(part, at, target);
+	bool has_target =
+		r->wants_places && part->call_count && !r->file.has_remarks && scan_positions(part, at, target);
 	part->call_target_line = has_target ? line_number(target[POSITION_LINE]) : 0;
 	part->in_call = true;
 	return true;

@@ -125,7 +125,7 @@ def test_kcachegrinds_own_derived_events_are_offered():
     ("events: Ir\nfn=f\n1 2.5\n", "line 3: cost 1 is no whole number"),
     ("events: Ir\nfn=f\n1 18446744073709551616\n", "line 3: cost 1 is no whole number"),
     ("events: Ir\nfn=f\n1 18446744073709551615\n2 1\n", "64 bits"),
-    ("events: Ir\nfn=f\n1x 2\n", "line 3: this line does not start with the position"),
+    ("events: Ir\nfn=f\n1z 2\n", "line 3: this line does not start with the position"),
     ("events: Ir\nfn=f\ncalls=1 1\n1 2\n", "line 3: no \"cfn=\""),
     ("events: Ir\nfn=f\ncfn=g\ncalls=1 1\nfn=g\n1 2\n", "line 5: the cost of the call"),
     ("events: Ir\nfn=f\n1 2\n@@@\n", "line 4: this is no header"),
