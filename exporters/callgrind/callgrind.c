@@ -183,14 +183,14 @@ static void put_position(struct writer *w, uint64_t address, uint32_t line)
 static bool move_to(struct body *b, struct place place, enum guise guise)
 {
 	if (!b->in_block || b->function != place.function) {
-		put_function(b->w, place.function, guise);
+		callgrind_put_function(b->w, place.function, guise);
 		b->in_block = true;
 		b->function = place.function;
 		b->file = b->w->profile->functions.at[place.function].file;
 	}
 	if (b->file == place.file)
 		return false;
-	put_file(b->w, "fi", place.file);
+	callgrind_put_file(b->w, "fi", place.file);
 	b->file = place.file;
 	return true;
 }
@@ -200,8 +200,8 @@ static void put_call_in(struct body *b, struct call call, enum guise guise, stri
 {
 	struct writer *w = b->w;
 	const struct function *callee = &w->profile->functions.at[call.callee];
-	put_callee(w, call.callee, guise, file);
-	put_flag_remark(w, "uncounted", !call.count);
+	callgrind_put_callee(w, call.callee, guise, file);
+	callgrind_put_flag(w, "uncounted", !call.count);
 	put_string(w->out, "calls=");
 	put_u64(w->out, MAX(call.count, 1));
 	put_char(w->out, ' ');
@@ -298,7 +298,7 @@ static void put_root_call(struct body *b, function_id function)
 // and counts that call for the function itself, so it is left out where counts are real.
 static void put_root(struct body *b)
 {
-	put_function(b->w, 0, GUISE_ROOT);
+	callgrind_put_function(b->w, 0, GUISE_ROOT);
 	VEC_EACH(function, &b->functions)
 		put_root_call(b, *function);
 	clear_row(b);
@@ -321,7 +321,7 @@ static void put_part(struct body *b, size_t start, size_t end)
 	for (size_t i = start; i < end; i++)
 		if ((uint32_t)records[i].key == LINE_SELF)
 			add_record(b, &records[i], b->totals);
-	put_header(b->w, start < end ? record_part(&records[start]) : part_of(b->w, 0, NO_CPU));
+	callgrind_put_header(b->w, start < end ? record_part(&records[start]) : part_of(b->w, 0, NO_CPU));
 	put_string(b->w->out, "summary:");
 	put_costs(b, b->totals);
 	for (size_t i = start; i < end;) {
@@ -365,12 +365,12 @@ static bool callgrind_write(struct profile *profile, const struct export_options
 		return fail(err, "%s: it has no event, and a callgrind file needs one; record samples", options->title);
 	graph_from_stacks(profile, CHARGE_OUTERMOST);
 	graph_state_inclusive(profile);
-	struct writer w = {profile, options, out, .cycles = plan_cycles(profile, options->event)};
-	choose_columns(&w);
-	names_init(&w);
+	struct writer w = {profile, options, out, .cycles = callgrind_plan_cycles(profile, options->event)};
+	callgrind_choose_columns(&w);
+	callgrind_names_init(&w);
 	put_parts(&w);
-	names_deinit(&w.names);
-	cycle_plan_deinit(&w.cycles);
+	callgrind_names_deinit(&w.names);
+	callgrind_cycle_plan_deinit(&w.cycles);
 	vec_free(&w.columns);
 	vec_free(&w.formula_names);
 	return true;

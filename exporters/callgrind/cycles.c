@@ -119,7 +119,7 @@ static void keep_overcounted_cycles(struct ranking *r, const vec_u32 *sizes, eve
 	}
 }
 
-struct cycle_plan plan_cycles(const struct profile *profile, event_id event)
+struct cycle_plan callgrind_plan_cycles(const struct profile *profile, event_id event)
 {
 	struct components components = graph_components(profile);
 	SCOPED_FREE struct member *members = mem_zeroed(profile->functions.len, sizeof *members);
@@ -137,7 +137,7 @@ struct cycle_plan plan_cycles(const struct profile *profile, event_id event)
 	return r.plan;
 }
 
-void cycle_plan_deinit(struct cycle_plan *plan)
+void callgrind_cycle_plan_deinit(struct cycle_plan *plan)
 {
 	free(plan->component);
 	free(plan->rank);

@@ -26,7 +26,7 @@ static void begin_remark(struct writer *w, const char *key, char separator)
 	put_char(w->out, separator);
 }
 
-void put_remark(struct writer *w, const char *key, string_id value)
+void callgrind_put_remark(struct writer *w, const char *key, string_id value)
 {
 	if (!value)
 		return;
@@ -35,14 +35,14 @@ void put_remark(struct writer *w, const char *key, string_id value)
 	put_char(w->out, '\n');
 }
 
-void put_number_remark(struct writer *w, const char *key, uint64_t value)
+void callgrind_put_number(struct writer *w, const char *key, uint64_t value)
 {
 	begin_remark(w, key, ' ');
 	put_u64(w->out, value);
 	put_char(w->out, '\n');
 }
 
-void put_flag_remark(struct writer *w, const char *key, bool is_set)
+void callgrind_put_flag(struct writer *w, const char *key, bool is_set)
 {
 	if (is_set)
 		begin_remark(w, key, '\n');
@@ -74,7 +74,7 @@ static bool each_sample_costs_one(const struct profile *profile, event_id event)
 }
 
 // Viewers start with the first column, so that is the chosen event. Sample counts follow all events.
-void choose_columns(struct writer *w)
+void callgrind_choose_columns(struct writer *w)
 {
 	struct profile *profile = w->profile;
 	SCOPED(map_deinit) struct map taken = {0};
@@ -100,7 +100,7 @@ void choose_columns(struct writer *w)
 
 static const char *printable_text(struct writer *w, string_id text)
 {
-	return profile_text(w->profile, printable(w->profile, text));
+	return profile_text(w->profile, callgrind_printable(w->profile, text));
 }
 
 static string_id cost_column_name(const struct writer *w, event_id event)
@@ -114,15 +114,15 @@ static void put_event(struct writer *w, const struct column *column)
 		[EVENT_SAMPLED] = "sampled", [EVENT_MEASURED] = "measured", [EVENT_EXACT] = "exact"};
 	const struct event *event = &w->profile->events.at[column->event];
 	if (column->is_samples || column->is_both)
-		put_remark(w, "samples-of", cost_column_name(w, column->event));
+		callgrind_put_remark(w, "samples-of", cost_column_name(w, column->event));
 	if (!column->is_samples) {
-		put_remark(w, "name", event->name);
-		put_remark(w, "unit", event->unit);
-		put_remark(w, "description", event->description);
-		put_flag_remark(w, kinds[event->kind], true);
-		put_flag_remark(w, "counts-samples", event->counts_samples);
-		put_flag_remark(w, "cpu-time", event->cpu_time);
-		put_flag_remark(w, "derived", event->derived);
+		callgrind_put_remark(w, "name", event->name);
+		callgrind_put_remark(w, "unit", event->unit);
+		callgrind_put_remark(w, "description", event->description);
+		callgrind_put_flag(w, kinds[event->kind], true);
+		callgrind_put_flag(w, "counts-samples", event->counts_samples);
+		callgrind_put_flag(w, "cpu-time", event->cpu_time);
+		callgrind_put_flag(w, "derived", event->derived);
 	}
 	const char *unit = column->is_samples ? "samples" : printable_text(w, event->unit);
 	put_format(w->out, "event: %s : %s", printable_text(w, column->name), printable_text(w, event->name));
@@ -133,7 +133,7 @@ static void put_event(struct writer *w, const struct column *column)
 
 static void put_formula(struct writer *w, const struct formula *formula, string_id name)
 {
-	put_remark(w, "name", formula->name);
+	callgrind_put_remark(w, "name", formula->name);
 	put_format(w->out, "event: %s =", printable_text(w, name));
 	VEC_EACH(term, &formula->terms) {
 		uint64_t size = term->factor < 0 ? -(uint64_t)term->factor : (uint64_t)term->factor;
@@ -160,21 +160,21 @@ static void put_file_header(struct writer *w)
 {
 	const struct profile *profile = w->profile;
 	put_string(w->out, "# callgrind format\nversion: 1\ncreator: profkit " PROFKIT_VERSION "\n");
-	put_number_remark(w, "format", CALLGRIND_REMARKS_VERSION);
-	put_number_remark(w, "parts", w->part_count);
-	put_flag_remark(w, "stacks", profile->has & WITH_STACKS);
-	put_flag_remark(w, "calls", profile->has & WITH_CALLS);
-	put_flag_remark(w, "partial", profile->partial);
-	put_flag_remark(w, "estimated", profile->estimated);
+	callgrind_put_number(w, "format", CALLGRIND_REMARKS_VERSION);
+	callgrind_put_number(w, "parts", w->part_count);
+	callgrind_put_flag(w, "stacks", profile->has & WITH_STACKS);
+	callgrind_put_flag(w, "calls", profile->has & WITH_CALLS);
+	callgrind_put_flag(w, "partial", profile->partial);
+	callgrind_put_flag(w, "estimated", profile->estimated);
 	if (profile->sample_count != NO_COUNT)
-		put_number_remark(w, "samples", profile->sample_count);
+		callgrind_put_number(w, "samples", profile->sample_count);
 	if (profile->lost != NO_COUNT)
-		put_number_remark(w, "lost", profile->lost);
+		callgrind_put_number(w, "lost", profile->lost);
 	if (profile->duration != NO_TIME)
-		put_number_remark(w, "duration", profile->duration);
+		callgrind_put_number(w, "duration", profile->duration);
 	if (profile->cpu_count)
-		put_number_remark(w, "cpus", profile->cpu_count);
-	put_remark(w, "default", profile->default_event);
+		callgrind_put_number(w, "cpus", profile->cpu_count);
+	callgrind_put_remark(w, "default", profile->default_event);
 	put_facts(w);
 	if (profile->command)
 		put_format(w->out, "cmd: %s\n", printable_text(w, profile->command));
@@ -189,13 +189,13 @@ static void put_thread(struct writer *w, thread_id id)
 		put_format(w->out, "pid: %" PRIu32 "\n", process.pid);
 	if (thread.tid != NO_ID)
 		put_format(w->out, "thread: %" PRIu32 "\n", thread.tid);
-	put_remark(w, "process", process.name);
-	put_remark(w, "thread", thread.name);
+	callgrind_put_remark(w, "process", process.name);
+	callgrind_put_remark(w, "thread", thread.name);
 	if (thread.name || process.name)
 		put_format(w->out, "desc: Trigger: %s\n", printable_text(w, thread.name ? thread.name : process.name));
 }
 
-void put_header(struct writer *w, uint32_t thread_or_cpu)
+void callgrind_put_header(struct writer *w, uint32_t thread_or_cpu)
 {
 	const struct profile *profile = w->profile;
 	if (w->part == 1)
@@ -204,7 +204,7 @@ void put_header(struct writer *w, uint32_t thread_or_cpu)
 	if (w->options->split == SPLIT_THREAD)
 		put_thread(w, thread_or_cpu);
 	if (w->options->split == SPLIT_CPU && thread_or_cpu != NO_CPU) {
-		put_number_remark(w, "cpu", thread_or_cpu);
+		callgrind_put_number(w, "cpu", thread_or_cpu);
 		put_format(w->out, "desc: Trigger: CPU %" PRIu32 "\n", thread_or_cpu);
 	}
 	if (profile->partial)

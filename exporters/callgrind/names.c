@@ -4,7 +4,7 @@
 #include "model/base/sort.h"
 #include "model/graph.h"
 
-string_id printable(struct profile *profile, string_id text)
+string_id callgrind_printable(struct profile *profile, string_id text)
 {
 	struct text raw = profile->strings.at[text], trimmed = text_trim(raw);
 	bool plain = trimmed.len == raw.len;
@@ -25,11 +25,12 @@ static string_id unique_name(struct writer *w, function_id function, string_id n
 {
 	struct profile *profile = w->profile;
 	const struct function of = profile->functions.at[function];
-	string_id file = profile_intern(profile, text_base_name(profile->strings.at[printable(profile, of.file)]));
+	string_id file =
+		profile_intern(profile, text_base_name(profile->strings.at[callgrind_printable(profile, of.file)]));
 	for (uint64_t holder; (holder = map_get(&w->names.holders, pair_key(name, file)));) {
 		const char *text = profile_text(profile, name);
 		if (of.module && of.module != profile->functions.at[holder - 1].module) {
-			string_id module = printable(profile, profile->modules.at[of.module].name);
+			string_id module = callgrind_printable(profile, profile->modules.at[of.module].name);
 			name = profile_printf(profile, "%s [%s]", text, profile_text(profile, module));
 			if (!map_get(&w->names.holders, pair_key(name, file)))
 				break;
@@ -49,7 +50,8 @@ static string_id shown_name(struct writer *w, function_id function, enum guise g
 	struct profile *profile = w->profile;
 	string_id *shown = w->names.shown + (size_t)function * GUISES;
 	if (!shown[GUISE_REAL])
-		shown[GUISE_REAL] = unique_name(w, function, printable(profile, profile->functions.at[function].name));
+		shown[GUISE_REAL] =
+			unique_name(w, function, callgrind_printable(profile, profile->functions.at[function].name));
 	if (!shown[guise])
 		shown[guise] = unique_name(w, function,
 					   profile_printf(profile, "%s'%s", profile_text(profile, shown[GUISE_REAL]),
@@ -73,7 +75,7 @@ static void name_by_cost(struct writer *w)
 		shown_name(w, (function_id)order[i].value, GUISE_REAL);
 }
 
-void names_init(struct writer *w)
+void callgrind_names_init(struct writer *w)
 {
 	struct profile *profile = w->profile;
 	w->names = (struct names){
@@ -87,7 +89,7 @@ void names_init(struct writer *w)
 	name_by_cost(w);
 }
 
-void names_deinit(struct names *names)
+void callgrind_names_deinit(struct names *names)
 {
 	free(names->shown);
 	free(names->functions);
@@ -110,7 +112,7 @@ static bool is_new(const struct writer *w, struct id *id, uint32_t *count)
 static inline void put_name(struct writer *w, const char *key, struct id id, string_id shown, string_id true_name)
 {
 	if (shown && (shown != true_name || text_is(w->profile->strings.at[shown], "???")))
-		put_remark(w, "name", true_name);
+		callgrind_put_remark(w, "name", true_name);
 	put_string(w->out, key);
 	put_string(w->out, "=(");
 	put_u64(w->out, id.number);
@@ -122,10 +124,10 @@ static inline void put_name(struct writer *w, const char *key, struct id id, str
 	put_char(w->out, '\n');
 }
 
-void put_file(struct writer *w, const char *key, string_id file)
+void callgrind_put_file(struct writer *w, const char *key, string_id file)
 {
 	struct id *id = &w->names.files[file];
-	string_id shown = is_new(w, id, &w->names.file_count) ? printable(w->profile, file) : 0;
+	string_id shown = is_new(w, id, &w->names.file_count) ? callgrind_printable(w->profile, file) : 0;
 	put_name(w, key, *id, shown, file);
 }
 
@@ -136,24 +138,24 @@ static void put_object(struct writer *w, const char *key, module_id module)
 	struct id *id = &w->names.objects[module];
 	string_id shown = 0;
 	if (is_new(w, id, &w->names.object_count)) {
-		shown = printable(profile, of->path);
+		shown = callgrind_printable(profile, of->path);
 		if (!text_equal(profile->strings.at[of->name], text_base_name(profile->strings.at[of->path])))
-			put_remark(w, "shown-as", of->name);
-		put_remark(w, "identity", of->identity);
-		put_flag_remark(w, "main", of->main);
-		put_flag_remark(w, "kernel", of->kernel);
+			callgrind_put_remark(w, "shown-as", of->name);
+		callgrind_put_remark(w, "identity", of->identity);
+		callgrind_put_flag(w, "main", of->main);
+		callgrind_put_flag(w, "kernel", of->kernel);
 	}
 	put_name(w, key, *id, shown, of->path);
 }
 
 static void describe_function(struct writer *w, const struct function *function)
 {
-	put_remark(w, "symbol", function->symbol);
+	callgrind_put_remark(w, "symbol", function->symbol);
 	if (function->entry)
-		put_number_remark(w, "entry", function->entry);
+		callgrind_put_number(w, "entry", function->entry);
 	if (function->line)
-		put_number_remark(w, "line", function->line);
-	put_flag_remark(w, "unnamed", function->unnamed);
+		callgrind_put_number(w, "line", function->line);
+	callgrind_put_flag(w, "unnamed", function->unnamed);
 }
 
 static void put_function_name(struct writer *w, const char *key, function_id function, enum guise guise)
@@ -163,23 +165,23 @@ static void put_function_name(struct writer *w, const char *key, function_id fun
 	bool is_made_up = guise == GUISE_REPEATER || guise == GUISE_ROOT;
 	string_id shown = is_new(w, id, &w->names.function_count) ? shown_name(w, function, guise) : 0;
 	if (shown && is_made_up)
-		put_flag_remark(w, guise == GUISE_ROOT ? "root" : "repeater", true);
+		callgrind_put_flag(w, guise == GUISE_ROOT ? "root" : "repeater", true);
 	else if (shown)
 		describe_function(w, of);
 	put_name(w, key, *id, shown, is_made_up ? shown : of->name);
 }
 
-void put_function(struct writer *w, function_id function, enum guise guise)
+void callgrind_put_function(struct writer *w, function_id function, enum guise guise)
 {
 	put_char(w->out, '\n');
 	put_object(w, "ob", w->profile->functions.at[function].module);
-	put_file(w, "fl", w->profile->functions.at[function].file);
+	callgrind_put_file(w, "fl", w->profile->functions.at[function].file);
 	put_function_name(w, "fn", function, guise);
 }
 
-void put_callee(struct writer *w, function_id function, enum guise guise, string_id file)
+void callgrind_put_callee(struct writer *w, function_id function, enum guise guise, string_id file)
 {
 	put_object(w, "cob", w->profile->functions.at[function].module);
-	put_file(w, "cfi", file);
+	callgrind_put_file(w, "cfi", file);
 	put_function_name(w, "cfn", function, guise);
 }

@@ -52,27 +52,27 @@ struct writer {
 };
 
 // header.c
-void choose_columns(struct writer *w);
+void callgrind_choose_columns(struct writer *w);
 // The part holds the costs of one thread or CPU, if the options split them.
-void put_header(struct writer *w, uint32_t thread_or_cpu);
-void put_remark(struct writer *w, const char *key, string_id value); // nothing for the empty string
-void put_number_remark(struct writer *w, const char *key, uint64_t value);
-void put_flag_remark(struct writer *w, const char *key, bool is_set);
+void callgrind_put_header(struct writer *w, uint32_t thread_or_cpu);
+void callgrind_put_remark(struct writer *w, const char *key, string_id value); // nothing for the empty string
+void callgrind_put_number(struct writer *w, const char *key, uint64_t value);
+void callgrind_put_flag(struct writer *w, const char *key, bool is_set);
 
 // names.c
-void names_init(struct writer *w);
-void names_deinit(struct names *names);
+void callgrind_names_init(struct writer *w);
+void callgrind_names_deinit(struct names *names);
 // The text with nothing in it that would break a line of the file or be trimmed from it.
-string_id printable(struct profile *profile, string_id text);
-void put_file(struct writer *w, const char *key, string_id file);
+string_id callgrind_printable(struct profile *profile, string_id text);
+void callgrind_put_file(struct writer *w, const char *key, string_id file);
 // The three lines that begin a block.
-void put_function(struct writer *w, function_id function, enum guise guise);
+void callgrind_put_function(struct writer *w, function_id function, enum guise guise);
 // The three lines before `calls=`.
-void put_callee(struct writer *w, function_id function, enum guise guise, string_id file);
+void callgrind_put_callee(struct writer *w, function_id function, enum guise guise, string_id file);
 
 // cycles.c
-struct cycle_plan plan_cycles(const struct profile *profile, event_id event);
-void cycle_plan_deinit(struct cycle_plan *plan);
+struct cycle_plan callgrind_plan_cycles(const struct profile *profile, event_id event);
+void callgrind_cycle_plan_deinit(struct cycle_plan *plan);
 
 static inline bool in_kept_cycle(const struct cycle_plan *plan, function_id function)
 {

@@ -74,7 +74,7 @@ static char *callgrind_family(const char *path, struct bytes head)
 	return mem_printf("%.*s %.*s", (int)name.len, name.ptr, TEXT_ARG(pid));
 }
 
-bool accept_cut(struct reader *r, const char *cause)
+bool callgrind_accept_cut(struct reader *r, const char *cause)
 {
 	r->profile->partial = true;
 	return r->want->partial || reader_fail(r, "the file is cut short: %s; " CURE_PARTIAL, cause);
@@ -84,38 +84,38 @@ static bool read_assignment(struct reader *r, struct text key, struct text value
 {
 	struct part *part = &r->part;
 	if (text_is(key, "fn")) {
-		release_held_cost(r);
-		part->function_name = name_function(r, value, false);
+		callgrind_release_held_cost(r);
+		part->function_name = callgrind_name_function(r, value, false);
 		part->file = part->function_file;
 		part->in_function = false;
 		return true;
 	}
 	if (text_is(key, "fl")) {
-		part->file = part->function_file = name_file(r, value);
+		part->file = part->function_file = callgrind_name_file(r, value);
 		part->has_function_file = true;
 		return true;
 	}
 	r->file.beyond_cachegrind = true;
 	if (text_is(key, "calls") || text_is(key, "rcalls"))
-		return read_call(r, value);
+		return callgrind_read_call(r, value);
 	if (text_is(key, "cfn")) {
-		part->callee_name = name_function(r, value, true);
+		part->callee_name = callgrind_name_function(r, value, true);
 	} else if (text_is(key, "cfi") || text_is(key, "cfl")) {
-		part->callee_file = name_file(r, value);
+		part->callee_file = callgrind_name_file(r, value);
 		part->has_callee_file = true;
 	} else if (text_is(key, "cob")) {
-		part->callee_object = name_object(r, value);
+		part->callee_object = callgrind_name_object(r, value);
 		part->has_callee_object = true;
 	} else if (text_is(key, "fi") || text_is(key, "fe")) {
-		part->file = name_file(r, value);
+		part->file = callgrind_name_file(r, value);
 		if (!part->has_function_file) // lsprof never writes fl=
 			part->function_file = part->file;
 	} else if (text_is(key, "ob")) {
-		part->object = name_object(r, value);
+		part->object = callgrind_name_object(r, value);
 	} else if (text_is(key, "jfi")) { // jumps have no cost, but may define ids
-		name_file(r, value);
+		callgrind_name_file(r, value);
 	} else if (text_is(key, "jfn")) {
-		name_function(r, value, true);
+		callgrind_name_function(r, value, true);
 	} else if (!text_is(key, "jump") && !text_is(key, "jcnd")) {
 		return reader_fail(r, "the callgrind format has no \"%.*s=\" line; " CURE_DAMAGED, TEXT_ARG(key));
 	}
@@ -126,9 +126,9 @@ static bool read_line(struct reader *r, struct text line)
 {
 	char first = *line.ptr;
 	if (starts_cost_line(first))
-		return read_cost_lines(r, &line.ptr, line.ptr);
+		return callgrind_read_cost_lines(r, &line.ptr, line.ptr);
 	if (first == '#')
-		return r->file.writer != WRITER_PROFKIT || !text_eat(&line, "#:") || read_remark(r, line);
+		return r->file.writer != WRITER_PROFKIT || !text_eat(&line, "#:") || callgrind_read_remark(r, line);
 	if (is_banner(line)) // Xdebug's, between runs
 		return true;
 	const char *end = key_end(line);
@@ -137,19 +137,20 @@ static bool read_line(struct reader *r, struct text line)
 	if (r->part.in_call)
 		return reader_fail(r, "the cost of the call before this line is missing; " CURE_DAMAGED);
 	struct text key = text_between(line.ptr, end), value = text_trim(text_skip(line, key.len + 1));
-	return *end == '=' ? read_assignment(r, key, value) : read_header(r, key, value);
+	return *end == '=' ? read_assignment(r, key, value) : callgrind_read_header(r, key, value);
 }
 
 // A last line without a newline may be whole, or may end in the middle of a number.
 static bool read_last_line(struct reader *r, struct text line)
 {
 	bool closes = text_starts(line, "totals:") || text_starts(line, "summary:");
-	if (r->file.lines.in->cut || (awaits_closing(r) && !closes))
-		return accept_cut(r, "its closing totals are missing");
+	if (r->file.lines.in->cut || (callgrind_awaits_closing(r) && !closes))
+		return callgrind_accept_cut(r, "its closing totals are missing");
 	SCOPED_VEC vec_char whole = {0};
 	vec_append(&whole, line.ptr, line.len);
 	vec_push(&whole, '\n');
-	return read_line(r, (struct text){whole.at, line.len}) || accept_cut(r, "its last line is incomplete");
+	return read_line(r, (struct text){whole.at, line.len}) ||
+	       callgrind_accept_cut(r, "its last line is incomplete");
 }
 
 static bool read_lines(struct reader *r)
@@ -165,7 +166,8 @@ static bool read_lines(struct reader *r)
 			return read_last_line(r, line);
 		if (starts_cost_line(*line.ptr)) {
 			// A run ends now and then, so that what has been read is given back.
-			if (!read_cost_lines(r, &line.ptr, line.ptr + MIN(last_newline - line.ptr, LONGEST_RUN)))
+			if (!callgrind_read_cost_lines(r, &line.ptr,
+						       line.ptr + MIN(last_newline - line.ptr, LONGEST_RUN)))
 				return false;
 			lines->rest = text_between(line.ptr, end);
 		} else if (!read_line(r, line)) {
@@ -179,11 +181,11 @@ static bool end_file(struct reader *r)
 {
 	if (!r->parts)
 		return reader_fail(r, "the file ends before its \"events:\" line; " CURE_DAMAGED);
-	if (!r->part.has_events && !accept_cut(r, "it ends inside a header"))
+	if (!r->part.has_events && !callgrind_accept_cut(r, "it ends inside a header"))
 		return false;
-	if (!end_part(r))
+	if (!callgrind_end_part(r))
 		return false;
-	return r->file.parts >= r->file.promised_parts || accept_cut(r, "some of its parts are missing");
+	return r->file.parts >= r->file.promised_parts || callgrind_accept_cut(r, "some of its parts are missing");
 }
 
 static void file_state_deinit(struct file_state *file)
@@ -201,7 +203,7 @@ static bool read_file(struct reader *r, struct input *in)
 	r->file = (struct file_state){.lines = lines_of_input(in)};
 	r->part = (struct part){.pid = NO_ID};
 	r->profile->partial |= in->cut;
-	begin_part(r);
+	callgrind_begin_part(r);
 	bool ok = read_lines(r) && end_file(r);
 	input_unload(in);
 	return ok;
@@ -210,10 +212,10 @@ static bool read_file(struct reader *r, struct input *in)
 static void finish(struct reader *r)
 {
 	struct profile *profile = r->profile;
-	reunite_callees(r);
-	make_formulas(r);
+	callgrind_reunite_callees(r);
+	callgrind_make_formulas(r);
 	if (!r->file.has_remarks)
-		mark_main_module(profile);
+		callgrind_mark_main_module(profile);
 	profile_count_detail(profile, "parts", r->parts);
 	profile_count_skipped(profile, "negative costs, taken as 0", r->negative_costs);
 	profile_count_skipped(profile, "names whose id is never defined", r->undefined_ids);

@@ -108,7 +108,7 @@ __attribute__((always_inline)) static inline const char *scan_costs(struct reade
 	return at;
 }
 
-bool take_costs(struct reader *r, struct text costs, size_t *count)
+bool callgrind_take_costs(struct reader *r, struct text costs, size_t *count)
 {
 	return scan_costs(r, skip_blanks(costs.ptr), count);
 }
@@ -140,10 +140,10 @@ static location_id location_at(struct reader *r, struct location place)
 	// Our own files write 0 for code without an address.
 	uint64_t address = place.address ? place.address : NO_ADDRESS;
 	return r->wants_places ? profile_location(r->profile, r->part.function, place.file, place.line, address)
-			       : entry_of(r, r->part.function);
+			       : callgrind_entry_of(r, r->part.function);
 }
 
-void release_held_cost(struct reader *r)
+void callgrind_release_held_cost(struct reader *r)
 {
 	if (!r->held_count)
 		return;
@@ -175,7 +175,7 @@ static void hold_self_cost(struct reader *r, size_t count)
 		struct location place = place_here(r);
 		if (place.line != r->held_at.line || place.file != r->held_at.file ||
 		    place.address != r->held_at.address)
-			release_held_cost(r);
+			callgrind_release_held_cost(r);
 		r->held_at = place;
 	}
 	for (size_t i = 0; i < count; i++)
@@ -186,7 +186,7 @@ static void hold_self_cost(struct reader *r, size_t count)
 // The first `count` numbers of the row are its cost.
 static void add_arc(struct reader *r, location_id site, function_id callee, uint64_t calls, size_t count)
 {
-	struct arc arc = {site, entry_of(r, callee), r->part.thread, r->part.cpu, calls};
+	struct arc arc = {site, callgrind_entry_of(r, callee), r->part.thread, r->part.cpu, calls};
 	uint32_t index = profile_add_arc(r->profile, arc);
 	for (size_t i = 0; i < count; i++)
 		if (r->row.at[i])
@@ -202,7 +202,7 @@ static void add_call(struct reader *r, size_t count)
 		profile->has |= WITH_STACKS | (part->call_count && !r->counts_are_samples ? WITH_CALLS : 0);
 	if (!r->wants_arcs || part->role == ROLE_REPEATER || r->function_names.at[part->callee_name].role != ROLE_REAL)
 		return;
-	function_id callee = resolve_callee(r);
+	function_id callee = callgrind_resolve_callee(r);
 	if (callee && !profile->functions.at[callee].line && !r->functions.at[callee].entry)
 		profile->functions.at[callee].line = part->call_target_line;
 	if (part->role == ROLE_REAL) {
@@ -218,11 +218,11 @@ static bool begin_costs(struct reader *r)
 	if (!r->part.has_events)
 		return reader_fail(r, "a cost comes before the \"events:\" line; " CURE_DAMAGED);
 	if (!r->part.in_function)
-		enter_function(r);
+		callgrind_enter_function(r);
 	return true;
 }
 
-bool read_cost_lines(struct reader *r, const char **next, const char *end)
+bool callgrind_read_cost_lines(struct reader *r, const char **next, const char *end)
 {
 	struct part *part = &r->part;
 	if (!begin_costs(r))
@@ -250,7 +250,7 @@ bool read_cost_lines(struct reader *r, const char **next, const char *end)
 }
 
 // COUNT TARGET. A count of 0 is a call too: one that was under way when the part began.
-bool read_call(struct reader *r, struct text value)
+bool callgrind_read_call(struct reader *r, struct text value)
 {
 	struct part *part = &r->part;
 	if (!part->callee_name)
@@ -271,10 +271,10 @@ bool read_call(struct reader *r, struct text value)
 	return true;
 }
 
-bool read_inclusive_cost(struct reader *r, struct text costs)
+bool callgrind_read_inclusive_cost(struct reader *r, struct text costs)
 {
 	size_t count;
-	if (!begin_costs(r) || !take_costs(r, costs, &count))
+	if (!begin_costs(r) || !callgrind_take_costs(r, costs, &count))
 		return false;
 	if (r->wants_arcs)
 		add_arc(r, 0, r->part.function, 0, count);

@@ -68,7 +68,7 @@ static bool within_limit(struct reader *r)
 }
 
 // NAME [= FORMULA] [: DESCRIPTION]
-bool declare_event(struct reader *r, struct text definition)
+bool callgrind_declare_event(struct reader *r, struct text definition)
 {
 	struct text formula = text_cut(&definition, ':');
 	struct declaration *declared = declaration_for(r, text_trim(text_cut(&formula, '=')));
@@ -133,7 +133,7 @@ static struct column column_for(struct reader *r, struct declaration *declared)
 	return (struct column){(event_id)(declared->made - 1), true, declared->samples_of == declared->column};
 }
 
-bool set_columns(struct reader *r, struct text names)
+bool callgrind_set_columns(struct reader *r, struct text names)
 {
 	r->columns.len = r->totals.len = 0;
 	for (struct text name; (name = text_word(&names)).len;) {
@@ -224,7 +224,7 @@ static void make_formula(struct reader *r, struct declaration *declared)
 	declared->made = (uint32_t)profile->formulas.len;
 }
 
-void make_formulas(struct reader *r)
+void callgrind_make_formulas(struct reader *r)
 {
 	for (size_t i = 0; i < COUNT_OF(predefined) && !r->file.has_remarks; i++) {
 		struct declaration *declared = declaration_for(r, text_of(predefined[i][0]));

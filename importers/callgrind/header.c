@@ -2,7 +2,7 @@
 #include "importers/callgrind/reader.h"
 
 // Later parts of a file repeat everything but the process. Ids stay too: valgrind uses those of an earlier thread.
-void begin_part(struct reader *r)
+void callgrind_begin_part(struct reader *r)
 {
 	r->part = (struct part){
 		.pid = r->part.pid,
@@ -21,17 +21,17 @@ static bool is_cachegrind(const struct reader *r)
 	       !strcmp(profile_text(r->profile, r->profile->events.at[r->columns.at[0].event].name), "Ir");
 }
 
-bool awaits_closing(const struct reader *r)
+bool callgrind_awaits_closing(const struct reader *r)
 {
 	return !r->part.closed && (r->file.writer != WRITER_OTHER || is_cachegrind(r));
 }
 
-bool end_part(struct reader *r)
+bool callgrind_end_part(struct reader *r)
 {
-	release_held_cost(r);
-	if (awaits_closing(r))
-		return accept_cut(r, "its closing totals are missing");
-	return !r->part.in_call || accept_cut(r, "the cost of its last call is missing");
+	callgrind_release_held_cost(r);
+	if (callgrind_awaits_closing(r))
+		return callgrind_accept_cut(r, "its closing totals are missing");
+	return !r->part.in_call || callgrind_accept_cut(r, "the cost of its last call is missing");
 }
 
 static struct text program_name(const struct profile *profile)
@@ -65,7 +65,7 @@ static bool read_events(struct reader *r, struct text names)
 	r->parts++;
 	r->file.parts++;
 	r->part.thread = thread_of_part(r);
-	r->part.has_events = set_columns(r, names);
+	r->part.has_events = callgrind_set_columns(r, names);
 	return r->part.has_events;
 }
 
@@ -108,8 +108,8 @@ static void read_description(struct reader *r, struct text description)
 static bool agrees_with_costs(struct reader *r, struct text totals)
 {
 	size_t count;
-	release_held_cost(r);
-	if (!take_costs(r, totals, &count) || !count)
+	callgrind_release_held_cost(r);
+	if (!callgrind_take_costs(r, totals, &count) || !count)
 		return false;
 	for (size_t i = 0; i < r->columns.len; i++)
 		if (r->totals.at[i] != (i < count ? r->row.at[i] : 0))
@@ -120,12 +120,12 @@ static bool agrees_with_costs(struct reader *r, struct text totals)
 // Totals are always summed from the cost lines. Those that the file states only show whether it is whole.
 static bool read_totals(struct reader *r, struct text totals)
 {
-	bool checked = r->part.has_events && awaits_closing(r) && r->file.writer != WRITER_XDEBUG;
+	bool checked = r->part.has_events && callgrind_awaits_closing(r) && r->file.writer != WRITER_XDEBUG;
 	r->part.closed = true;
 	if (!checked || agrees_with_costs(r, totals))
 		return true;
 	if (r->file.lines.unterminated)
-		return accept_cut(r, "its last line is incomplete");
+		return callgrind_accept_cut(r, "its last line is incomplete");
 	if (r->file.writer == WRITER_PROFKIT)
 		return reader_fail(r, "the costs do not add up to these totals; " CURE_DAMAGED);
 	profile_note(r->profile, "the costs do not add up to the totals that the file states; unless it was edited, "
@@ -145,15 +145,15 @@ static bool opens_part(struct text key)
 	       text_is(key, "thread") || text_is(key, "positions") || text_is(key, "events");
 }
 
-bool read_header(struct reader *r, struct text key, struct text value)
+bool callgrind_read_header(struct reader *r, struct text key, struct text value)
 {
 	if (opens_part(key)) {
 		r->file.beyond_cachegrind |= !text_is(key, "events");
 		// Until its first cost, a part takes its headers in any order.
 		if (r->part.has_events && (r->part.begun || r->part.closed)) {
-			if (!end_part(r))
+			if (!callgrind_end_part(r))
 				return false;
-			begin_part(r);
+			callgrind_begin_part(r);
 		}
 	}
 	// Callgrind and profkit put a summary first, where it proves nothing; the others put it last.
@@ -161,7 +161,7 @@ bool read_header(struct reader *r, struct text key, struct text value)
 	if (text_is(key, "events"))
 		return read_events(r, value);
 	if (text_is(key, "event"))
-		return declare_event(r, value);
+		return callgrind_declare_event(r, value);
 	if (text_is(key, "positions"))
 		return read_positions(r, value);
 	if (text_is(key, "totals") || (text_is(key, "summary") && summary_closes && r->part.begun))
@@ -185,7 +185,7 @@ bool read_header(struct reader *r, struct text key, struct text value)
 }
 
 // The module that the command names; where that is a link or a script, the one that holds `main`.
-void mark_main_module(struct profile *profile)
+void callgrind_mark_main_module(struct profile *profile)
 {
 	struct text program = program_name(profile);
 	module_id main = 0;

@@ -30,7 +30,7 @@ static string_id true_name(struct reader *r, struct text written)
 	return text_is(written, "???") ? 0 : profile_intern(r->profile, written);
 }
 
-module_id name_object(struct reader *r, struct text name)
+module_id callgrind_name_object(struct reader *r, struct text name)
 {
 	uint64_t id;
 	bool has_id = take_id(r, &name, &id);
@@ -46,7 +46,7 @@ module_id name_object(struct reader *r, struct text name)
 	return module;
 }
 
-string_id name_file(struct reader *r, struct text name)
+string_id callgrind_name_file(struct reader *r, struct text name)
 {
 	uint64_t id;
 	bool has_id = take_id(r, &name, &id);
@@ -86,7 +86,7 @@ static struct function_name define_function(struct reader *r, struct text name, 
 	return defined;
 }
 
-uint32_t name_function(struct reader *r, struct text name, bool is_callee)
+uint32_t callgrind_name_function(struct reader *r, struct text name, bool is_callee)
 {
 	vec_extend(&r->function_names, FIRST_ID);
 	uint64_t id;
@@ -107,7 +107,7 @@ uint32_t name_function(struct reader *r, struct text name, bool is_callee)
 }
 
 // Called at the first cost of a block, since yappi lists all its names before any of their files.
-void enter_function(struct reader *r)
+void callgrind_enter_function(struct reader *r)
 {
 	vec_extend(&r->function_names, FIRST_ID);
 	struct function_name *name = &r->function_names.at[r->part.function_name];
@@ -125,7 +125,7 @@ void enter_function(struct reader *r)
 }
 
 // Called at the cost of a call, since lsprof gives the callee's file after its name.
-function_id resolve_callee(struct reader *r)
+function_id callgrind_resolve_callee(struct reader *r)
 {
 	struct function_name *name = &r->function_names.at[r->part.callee_name];
 	if (name->binding == UNBOUND || r->part.callee_name == PLAIN_CALLEE) {
@@ -135,7 +135,7 @@ function_id resolve_callee(struct reader *r)
 	return name->function;
 }
 
-location_id entry_of(struct reader *r, function_id function)
+location_id callgrind_entry_of(struct reader *r, function_id function)
 {
 	vec_extend(&r->functions, (size_t)function + 1);
 	struct function_state *state = &r->functions.at[function];
@@ -146,7 +146,7 @@ location_id entry_of(struct reader *r, function_id function)
 
 // Xdebug 2.0 gives no callee's file, and pprof no callee's object. A callee without a block of its own is the function
 // that its id came to mean, or else the only function of its name that has one.
-void reunite_callees(struct reader *r)
+void callgrind_reunite_callees(struct reader *r)
 {
 	struct profile *profile = r->profile;
 	if (r->file.has_remarks)
@@ -165,6 +165,6 @@ void reunite_callees(struct reader *r)
 			continue;
 		uint64_t meant = state.moved_to ? state.moved_to : map_get(&only, profile->functions.at[callee].name);
 		if (meant && meant != NO_ID)
-			arc->callee = entry_of(r, (function_id)meant);
+			arc->callee = callgrind_entry_of(r, (function_id)meant);
 	}
 }

@@ -127,41 +127,41 @@ struct reader {
 #define reader_fail(r, ...) fail_line((r)->err, (r)->file.lines.in, (r)->file.lines.number, __VA_ARGS__)
 
 // callgrind.c
-bool accept_cut(struct reader *r, const char *cause);
+bool callgrind_accept_cut(struct reader *r, const char *cause);
 
 // header.c
-bool read_header(struct reader *r, struct text key, struct text value);
-void begin_part(struct reader *r);
-bool end_part(struct reader *r);
+bool callgrind_read_header(struct reader *r, struct text key, struct text value);
+void callgrind_begin_part(struct reader *r);
+bool callgrind_end_part(struct reader *r);
 // Whether the file's writer ends each part with a line of totals that has not come yet.
-bool awaits_closing(const struct reader *r);
+bool callgrind_awaits_closing(const struct reader *r);
 
 // events.c
-bool declare_event(struct reader *r, struct text definition);
-bool set_columns(struct reader *r, struct text names);
-void make_formulas(struct reader *r);
+bool callgrind_declare_event(struct reader *r, struct text definition);
+bool callgrind_set_columns(struct reader *r, struct text names);
+void callgrind_make_formulas(struct reader *r);
 
 // names.c
-module_id name_object(struct reader *r, struct text name);
-string_id name_file(struct reader *r, struct text name);
-uint32_t name_function(struct reader *r, struct text name, bool is_callee);
-void enter_function(struct reader *r);
-function_id resolve_callee(struct reader *r);
-location_id entry_of(struct reader *r, function_id function);
-void reunite_callees(struct reader *r);
-void mark_main_module(struct profile *profile);
+module_id callgrind_name_object(struct reader *r, struct text name);
+string_id callgrind_name_file(struct reader *r, struct text name);
+uint32_t callgrind_name_function(struct reader *r, struct text name, bool is_callee);
+void callgrind_enter_function(struct reader *r);
+function_id callgrind_resolve_callee(struct reader *r);
+location_id callgrind_entry_of(struct reader *r, function_id function);
+void callgrind_reunite_callees(struct reader *r);
+void callgrind_mark_main_module(struct profile *profile);
 
 // costs.c. A text must be the end of a line that is followed by its newline.
 // Reads the cost line at `*next` and those after it that start before `end`, and moves `*next` past them.
-bool read_cost_lines(struct reader *r, const char **next, const char *end);
-bool read_call(struct reader *r, struct text value);
-bool read_inclusive_cost(struct reader *r, struct text costs);
+bool callgrind_read_cost_lines(struct reader *r, const char **next, const char *end);
+bool callgrind_read_call(struct reader *r, struct text value);
+bool callgrind_read_inclusive_cost(struct reader *r, struct text costs);
 // Fills the start of `row`, and says how much of it.
-bool take_costs(struct reader *r, struct text costs, size_t *count);
-void release_held_cost(struct reader *r);
+bool callgrind_take_costs(struct reader *r, struct text costs, size_t *count);
+void callgrind_release_held_cost(struct reader *r);
 
 // remarks.c
-bool read_remark(struct reader *r, struct text remark);
+bool callgrind_read_remark(struct reader *r, struct text remark);
 
 static inline bool starts_cost_line(char first)
 {

@@ -120,7 +120,7 @@ static bool read_format(struct reader *r, struct text value)
 			   format, CALLGRIND_REMARKS_VERSION);
 }
 
-bool read_remark(struct reader *r, struct text remark)
+bool callgrind_read_remark(struct reader *r, struct text remark)
 {
 	struct text key = text_word(&remark), value = text_trim(remark);
 	if (text_is(key, "format"))
@@ -128,7 +128,7 @@ bool read_remark(struct reader *r, struct text remark)
 	if (!r->file.has_remarks)
 		return reader_fail(r, "the \"#: format\" line is missing; " CURE_DAMAGED);
 	if (text_is(key, "inclusive"))
-		return read_inclusive_cost(r, value);
+		return callgrind_read_inclusive_cost(r, value);
 	string_id *string = string_named(r, key);
 	uint64_t number;
 	bool known = true;
