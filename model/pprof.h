@@ -9,6 +9,7 @@
 
 #define PPROF_VERSION_COMMENT "#profkit format " // pprof does not show a comment that begins with #
 #define PPROF_PARTIAL_COMMENT "Partial: made from a cut or unfinished capture"
+#define PPROF_ESTIMATED_COMMENT "Estimated: the source gave self costs and calls, but no stacks"
 
 enum { PPROF_VERSION = 1, PPROF_OWN = 1000 };
 
@@ -106,7 +107,6 @@ enum pprof_capture_field {
 	PPROF_CAPTURE_DEFAULT_EVENT, // $
 	PPROF_CAPTURE_COMMAND, // $
 	PPROF_CAPTURE_HAS_STACKS,
-	PPROF_CAPTURE_ESTIMATED,
 	PPROF_CAPTURE_ROOTS_UNCHECKED,
 	PPROF_CAPTURE_ALL_CPUS,
 };

@@ -110,6 +110,8 @@ static void read_comments(struct pprof_reader *reader)
 						       reader->in->path, version, PPROF_VERSION);
 		} else if (text_is(comment, PPROF_PARTIAL_COMMENT)) {
 			profile->partial = true;
+		} else if (text_is(comment, PPROF_ESTIMATED_COMMENT)) {
+			profile->estimated = true;
 		} else if (comment.len && *comment.ptr != '#' && shown.len + comment.len < LIMIT_NAME_BYTES / 2) {
 			vec_append(&shown, "; ", shown.len ? 2 : 0);
 			vec_append(&shown, comment.ptr, comment.len);
@@ -132,7 +134,6 @@ static void read_capture(struct pprof_reader *reader, const struct request *want
 		profile->default_event = pprof_string(reader, record, PPROF_CAPTURE_DEFAULT_EVENT);
 	if (!pprof_field(record, PPROF_CAPTURE_HAS_STACKS))
 		profile->has &= ~(unsigned)WITH_STACKS;
-	profile->estimated = pprof_field(record, PPROF_CAPTURE_ESTIMATED);
 	profile->roots_unchecked = pprof_field(record, PPROF_CAPTURE_ROOTS_UNCHECKED);
 	profile->all_cpus = pprof_field(record, PPROF_CAPTURE_ALL_CPUS);
 }
