@@ -26,7 +26,7 @@ struct task {
 	process_id process; // of a thread
 };
 
-void labels_add(struct labels *labels, struct cursor message)
+void pprof_labels_add(struct pprof_labels *labels, struct cursor message)
 {
 	struct pprof_reader *reader = labels->reader;
 	struct pprof_record record = pprof_record(reader, message);
@@ -61,7 +61,7 @@ static bool is_known(struct task task)
 	return task.number != NO_ID || task.name || task.process;
 }
 
-static thread_id thread_for(struct labels *labels, struct task process, struct task thread)
+static thread_id thread_for(struct pprof_labels *labels, struct task process, struct task thread)
 {
 	struct profile *profile = labels->reader->profile;
 	if (is_known(process)) {
@@ -92,7 +92,7 @@ static void append_on_line(vec_char *text, const char *more)
 		vec_push(text, *more == '\n' ? (char)' ' : *more);
 }
 
-static string_id join_labels(struct labels *labels)
+static string_id join_labels(struct pprof_labels *labels)
 {
 	struct profile *profile = labels->reader->profile;
 	vec_char *text = &labels->text;
@@ -114,7 +114,7 @@ static string_id join_labels(struct labels *labels)
 	return profile_intern(profile, (struct text){text->at, text->len});
 }
 
-void labels_apply(struct labels *labels, struct sample *sample)
+void pprof_labels_apply(struct pprof_labels *labels, struct sample *sample)
 {
 	struct profile *profile = labels->reader->profile;
 	struct task process = {.number = NO_ID}, thread = {.number = NO_ID};
@@ -142,7 +142,7 @@ void labels_apply(struct labels *labels, struct sample *sample)
 	labels->pending.len = 0;
 }
 
-void labels_deinit(struct labels *labels)
+void pprof_labels_deinit(struct pprof_labels *labels)
 {
 	vec_free(&labels->pending);
 	vec_free(&labels->text);

@@ -10,14 +10,14 @@ struct label {
 };
 
 // Zero it and set the reader.
-struct labels {
+struct pprof_labels {
 	struct pprof_reader *reader;
 	VEC(struct label) pending; // of the current sample
 	struct keyset processes, threads; // of struct task, in the order of the profile's own
 	vec_char text;
 };
 
-void labels_add(struct labels *labels, struct cursor message);
+void pprof_labels_add(struct pprof_labels *labels, struct cursor message);
 // Moves the pending labels into the sample.
-void labels_apply(struct labels *labels, struct sample *sample);
-void labels_deinit(struct labels *labels);
+void pprof_labels_apply(struct pprof_labels *labels, struct sample *sample);
+void pprof_labels_deinit(struct pprof_labels *labels);

@@ -16,7 +16,7 @@ struct sample_reader {
 	// Of the current sample:
 	vec_u64 values;
 	vec_u32 frames;
-	struct labels labels;
+	struct pprof_labels labels;
 };
 
 static struct column column_from(struct pprof_reader *reader, struct cursor message)
@@ -171,11 +171,11 @@ static void add_sample(struct sample_reader *samples, struct cursor message)
 		if (field.number == PPROF_SAMPLE_LOCATION)
 			read_frames(samples, field.body);
 		else if (field.number == PPROF_SAMPLE_LABEL)
-			labels_add(&samples->labels, field.body);
+			pprof_labels_add(&samples->labels, field.body);
 		else if (field.number == PPROF_SAMPLE_FLAGS && samples->reader->ours)
 			sample.flags = model_flags(field.value);
 	}
-	labels_apply(&samples->labels, &sample);
+	pprof_labels_apply(&samples->labels, &sample);
 	sample.stack = profile_stack(profile, samples->frames.at, samples->frames.len);
 	if (!samples->reader->ours &&
 	    profile->modules.at[profile->locations.at[profile_leaf(profile, &sample)].module].kernel)
@@ -223,5 +223,5 @@ void pprof_read_samples(struct pprof_reader *reader)
 	vec_free(&samples.columns);
 	vec_free(&samples.values);
 	vec_free(&samples.frames);
-	labels_deinit(&samples.labels);
+	pprof_labels_deinit(&samples.labels);
 }

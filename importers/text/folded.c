@@ -157,22 +157,30 @@ static struct frame frame_for(struct reader *reader, struct text written)
 	return reader->frame_of.at[id];
 }
 
-// Inlined frames become part of the frame that called them.
-static void gather_stack(struct reader *reader)
+// Inlined frames become part of the frame that called them, and take its module.
+static location_id with_inlined(struct reader *reader, location_id host)
 {
 	struct profile *profile = reader->profile;
+	struct location location = profile->locations.at[host];
+	VEC_EACH(call, &reader->inlined) {
+		struct function callee = profile->functions.at[call->function];
+		callee.module = location.module;
+		call->function = profile_function(profile, callee);
+	}
+	return profile_inlined_location(profile, location, reader->inlined.at, reader->inlined.len);
+}
+
+static void gather_stack(struct reader *reader)
+{
 	reader->stack.len = 0;
 	for (size_t i = reader->frames.len; i--;) {
 		location_id id = reader->frames.at[i].location;
 		if (reader->frames.at[i].inlined && i) {
-			vec_push(&reader->inlined, (struct inlined_call){profile->locations.at[id].function});
-			continue;
+			vec_push(&reader->inlined, (struct inlined_call){reader->profile->locations.at[id].function});
+		} else {
+			vec_push(&reader->stack, reader->inlined.len ? with_inlined(reader, id) : id);
+			reader->inlined.len = 0;
 		}
-		if (reader->inlined.len)
-			id = profile_inlined_location(profile, profile->locations.at[id], reader->inlined.at,
-						      reader->inlined.len);
-		reader->inlined.len = 0;
-		vec_push(&reader->stack, id);
 	}
 }
 

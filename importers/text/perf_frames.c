@@ -34,14 +34,14 @@ static function_id function_for(struct profile *profile, const struct frame_line
 	return profile_function(profile, function);
 }
 
-static void forget_lines(struct frames *frames)
+static void forget_lines(struct script_frames *frames)
 {
 	index_deinit(&frames->index);
 	vec_free(&frames->lines);
 	arena_deinit(&frames->arena);
 }
 
-bool frames_add(struct frames *frames, struct text line)
+bool script_frames_add(struct script_frames *frames, struct text line)
 {
 	struct index_search search = index_search(&frames->index, hash_bytes(line.ptr, line.len));
 	for (uint32_t id; index_next(&search, &id);) {
@@ -69,7 +69,7 @@ bool frames_add(struct frames *frames, struct text line)
 	return true;
 }
 
-void frames_add_source(struct frames *frames, struct text line)
+void script_frames_add_source(struct script_frames *frames, struct text line)
 {
 	struct profile *profile = frames->profile;
 	struct frame *frame = &vec_last(&frames->chain);
@@ -92,7 +92,7 @@ void frames_add_source(struct frames *frames, struct text line)
 }
 
 // Frames from `first` up to `host` are inlined in that one.
-static location_id join_inlined(struct frames *frames, const struct frame *first, const struct frame *host)
+static location_id join_inlined(struct script_frames *frames, const struct frame *first, const struct frame *host)
 {
 	struct profile *profile = frames->profile;
 	struct location location = profile->locations.at[first->location];
@@ -110,7 +110,7 @@ static location_id join_inlined(struct frames *frames, const struct frame *first
 
 // perf also says "inlined" of a function whose debug information names it otherwise than its symbol does. No frame
 // at that address follows then, and its module is unknown.
-stack_id frames_stack(struct frames *frames)
+stack_id script_frames_stack(struct script_frames *frames)
 {
 	const struct frame *chain = frames->chain.at;
 	size_t count = frames->chain.len;
@@ -126,7 +126,7 @@ stack_id frames_stack(struct frames *frames)
 	return profile_stack(frames->profile, frames->stack.at, frames->stack.len);
 }
 
-void frames_deinit(struct frames *frames)
+void script_frames_deinit(struct script_frames *frames)
 {
 	forget_lines(frames);
 	vec_free(&frames->chain);

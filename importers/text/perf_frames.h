@@ -15,7 +15,7 @@ struct known_line {
 };
 
 // Zero it and set the profile.
-struct frames {
+struct script_frames {
 	struct profile *profile;
 	VEC(struct frame) chain; // of the current sample, leaf first
 
@@ -27,8 +27,8 @@ struct frames {
 };
 
 // Adds to the chain, or gives false if the line is no frame.
-bool frames_add(struct frames *frames, struct text line);
+bool script_frames_add(struct script_frames *frames, struct text line);
 // For the `FILE:LINE` that `-F +srcline` prints under a frame.
-void frames_add_source(struct frames *frames, struct text line);
-stack_id frames_stack(struct frames *frames);
-void frames_deinit(struct frames *frames);
+void script_frames_add_source(struct script_frames *frames, struct text line);
+stack_id script_frames_stack(struct script_frames *frames);
+void script_frames_deinit(struct script_frames *frames);

@@ -8,8 +8,8 @@ enum { PROBED_LINES = 8, CONVINCING_COLUMNS = 3 };
 
 struct reader {
 	struct profile *profile;
-	struct frames frames;
-	struct tasks tasks;
+	struct script_frames frames;
+	struct script_tasks tasks;
 	struct map events; // by name, plus one
 	struct text event_name; // of the last sample
 	event_id event;
@@ -137,8 +137,8 @@ static void finish_sample(struct reader *reader)
 	sample.weight = line->period == NO_COUNT ? 1 : line->period;
 	sample.cpu = line->cpu;
 	sample.event = event_for(reader, line);
-	sample.thread = tasks_thread(&reader->tasks, line);
-	sample.stack = frames_stack(&reader->frames);
+	sample.thread = script_tasks_thread(&reader->tasks, line);
+	sample.stack = script_frames_stack(&reader->frames);
 	reader->had_frames = reader->frames.chain.len;
 	reader->had_module = reader->had_frames && vec_last(&reader->frames.chain).has_module;
 	if (line->kernel || profile->modules.at[profile->locations.at[profile_leaf(profile, &sample)].module].kernel ||
@@ -150,7 +150,7 @@ static void finish_sample(struct reader *reader)
 	profile_add_sample(profile, sample);
 	note_time(reader, line->time);
 	add_marker(profile, line, &sample);
-	tasks_follow(&reader->tasks, line, sample.thread, sample.stack);
+	script_tasks_follow(&reader->tasks, line, sample.thread, sample.stack);
 	reader->samples++;
 	reader->open = false;
 }
@@ -165,7 +165,7 @@ static void read_record(struct reader *reader, const struct sample_line *line)
 		profile_sum(profile, &profile->lost, lost);
 	} else if (text_starts(rest, "PERF_RECORD_SWITCH")) {
 		note_time(reader, line->time);
-		tasks_follow(&reader->tasks, line, tasks_thread(&reader->tasks, line), 0);
+		script_tasks_follow(&reader->tasks, line, script_tasks_thread(&reader->tasks, line), 0);
 	}
 }
 
@@ -182,14 +182,14 @@ static void begin_sample(struct reader *reader, const struct sample_line *line)
 	reader->chained = false;
 	reader->frames.chain.len = 0;
 	if (line->frame.len)
-		frames_add(&reader->frames, line->frame);
+		script_frames_add(&reader->frames, line->frame);
 }
 
 // What seemed a frame on the sample's own line was a data address, if a chain follows.
 static bool add_chained_frame(struct reader *reader, struct text line)
 {
 	size_t before = reader->frames.chain.len;
-	if (!frames_add(&reader->frames, line))
+	if (!script_frames_add(&reader->frames, line))
 		return false;
 	if (!reader->chained && before) {
 		reader->frames.chain.at[0] = vec_last(&reader->frames.chain);
@@ -235,7 +235,7 @@ static enum outcome read_other_line(struct reader *reader, struct text line, str
 		    add_chained_frame(reader, line))
 			return LINE_READ;
 		if (reader->frames.chain.len && is_source_line(line) && !sample.frame.len) {
-			frames_add_source(&reader->frames, line);
+			script_frames_add_source(&reader->frames, line);
 			return LINE_READ;
 		}
 		// Source code, or the registers and instruction that take the place of the blank line after a chain.
@@ -309,8 +309,8 @@ static bool read_lines(struct reader *reader, struct input *in, const struct req
 
 static void reader_deinit(struct reader *reader)
 {
-	frames_deinit(&reader->frames);
-	tasks_deinit(&reader->tasks);
+	script_frames_deinit(&reader->frames);
+	script_tasks_deinit(&reader->tasks);
 	map_deinit(&reader->events);
 }
 
@@ -322,7 +322,7 @@ static bool script_read(struct capture *capture, const struct request *want, str
 	if (!input_load(in, want, err) || !read_lines(&reader, in, want, err))
 		return false;
 	schedule_finish(&reader.tasks.schedule, reader.last_time);
-	tasks_mark_programs(out);
+	script_tasks_mark_programs(out);
 	out->sample_count = reader.samples;
 	out->roots_unchecked = out->has & WITH_STACKS;
 	if (out->start != NO_TIME)

@@ -6,7 +6,7 @@ static uint64_t task_key(uint32_t number, string_id name)
 }
 
 // By default perf prints no pid. Threads of one name then count as one process, as in `perf report --sort comm`.
-static process_id process_for(struct tasks *tasks, const struct sample_line *line, string_id name)
+static process_id process_for(struct script_tasks *tasks, const struct sample_line *line, string_id name)
 {
 	struct profile *profile = tasks->schedule.profile;
 	uint64_t *process = map_at(&tasks->processes, task_key(line->pid, name));
@@ -17,7 +17,7 @@ static process_id process_for(struct tasks *tasks, const struct sample_line *lin
 	return (process_id)*process;
 }
 
-thread_id tasks_thread(struct tasks *tasks, const struct sample_line *line)
+thread_id script_tasks_thread(struct script_tasks *tasks, const struct sample_line *line)
 {
 	struct profile *profile = tasks->schedule.profile;
 	if (line->tid == NO_ID && line->pid == NO_ID && !line->comm.len)
@@ -63,15 +63,15 @@ static bool parse_task(struct text text, const char *comm_key, const char *pid_k
 }
 
 // Where only some programs were recorded, another thread is seen to start running but never to stop: it gives 0.
-static thread_id recorded_thread(struct tasks *tasks, const struct sample_line *task)
+static thread_id recorded_thread(struct script_tasks *tasks, const struct sample_line *task)
 {
 	thread_id known = (thread_id)map_get(&tasks->threads, task_key(task->tid, 0));
 	if (!task->tid)
 		return 0;
-	return known || !tasks->whole_system ? known : tasks_thread(tasks, task);
+	return known || !tasks->whole_system ? known : script_tasks_thread(tasks, task);
 }
 
-static void follow_switch(struct tasks *tasks, const struct sample_line *line, stack_id stack)
+static void follow_switch(struct script_tasks *tasks, const struct sample_line *line, stack_id stack)
 {
 	const char *arrow = text_find(line->detail, " ==> ");
 	struct text before = text_between(line->detail.ptr, arrow ? arrow : line->detail.ptr);
@@ -90,7 +90,7 @@ static void follow_switch(struct tasks *tasks, const struct sample_line *line, s
 	schedule_switch_in(&tasks->schedule, line->time, line->cpu, recorded_thread(tasks, &next));
 }
 
-static void follow_record(struct tasks *tasks, const struct sample_line *line, thread_id thread)
+static void follow_record(struct script_tasks *tasks, const struct sample_line *line, thread_id thread)
 {
 	struct text rest = line->detail;
 	if (!text_starts(text_word(&rest), "PERF_RECORD_SWITCH"))
@@ -102,7 +102,7 @@ static void follow_record(struct tasks *tasks, const struct sample_line *line, t
 				    text_is(text_word(&rest), "preempt"));
 }
 
-void tasks_follow(struct tasks *tasks, const struct sample_line *line, thread_id thread, stack_id stack)
+void script_tasks_follow(struct script_tasks *tasks, const struct sample_line *line, thread_id thread, stack_id stack)
 {
 	struct sample_line woken;
 	if (line->time == NO_TIME)
@@ -115,7 +115,7 @@ void tasks_follow(struct tasks *tasks, const struct sample_line *line, thread_id
 		schedule_ready(&tasks->schedule, line->time, recorded_thread(tasks, &woken));
 }
 
-void tasks_mark_programs(struct profile *profile)
+void script_tasks_mark_programs(struct profile *profile)
 {
 	SCOPED(map_deinit) struct map names = {0};
 	VEC_EACH(thread, &profile->threads)
@@ -127,7 +127,7 @@ void tasks_mark_programs(struct profile *profile)
 	}
 }
 
-void tasks_deinit(struct tasks *tasks)
+void script_tasks_deinit(struct script_tasks *tasks)
 {
 	schedule_deinit(&tasks->schedule);
 	map_deinit(&tasks->threads);
