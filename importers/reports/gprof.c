@@ -64,12 +64,13 @@ static bool take_calls(struct text *rest, uint64_t *calls)
 
 static bool parse_flat_row(struct text rest, int decimals, struct graph_line *line, uint64_t *share)
 {
-	uint64_t unused;
+	uint64_t cumulative, self_per_call, total_per_call;
 	*line = (struct graph_line){0};
-	if (!take_share(&rest, share) || !take_figure(&rest, decimals, &unused) ||
+	if (!take_share(&rest, share) || !take_figure(&rest, decimals, &cumulative) ||
 	    !take_figure(&rest, decimals, &line->self))
 		return false;
-	if (take_calls(&rest, &line->calls) && !(take_figure(&rest, 0, &unused) && take_figure(&rest, 0, &unused)))
+	if (take_calls(&rest, &line->calls) &&
+	    !(take_figure(&rest, 0, &self_per_call) && take_figure(&rest, 0, &total_per_call)))
 		return false;
 	line->function = mention_of(rest);
 	return line->function.name.len && !is_digit(*line->function.name.ptr);
@@ -171,13 +172,7 @@ static bool read_line(struct reader *r, struct text line, const struct lines *li
 {
 	struct graph_line row;
 	uint64_t share;
-	if (!r->begun) {
-		read_prose(r, line);
-	} else if (r->at_index) {
-		if (is_english_heading(line))
-			return report_fail(&r->report, lines->number,
-					   "a second report begins; keep each report in a file of its own");
-	} else if (parse_relative(line, r->decimals, &row)) {
+	if (parse_relative(line, r->decimals, &row)) {
 		r->entry_open = true;
 		call_graph_relative(&r->graph, row);
 	} else if (parse_primary(line, r->decimals, &row)) {
@@ -227,7 +222,12 @@ static bool read_lines(struct reader *r)
 		if (!line.len)
 			continue;
 		r->last_line = lines.number;
-		if (!read_line(r, line, &lines))
+		if (r->at_index && is_english_heading(line))
+			return report_fail(&r->report, lines.number,
+					   "a second report begins; keep each report in a file of its own");
+		if (!r->begun)
+			read_prose(r, line);
+		else if (!r->at_index && !read_line(r, line, &lines))
 			return false;
 	}
 	if (!r->begun)

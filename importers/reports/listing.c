@@ -113,7 +113,7 @@ bool listing_add_list(struct listing *listing)
 		if (row->role == ROW_CALLER)
 			return report_fail(listing->table->report, row->line,
 					   "a caller has no function above it; " CURE_EXPORT);
-		for (event_id event = 0; event < profile->events.len; event++)
+		for (event_id event = 0; event < (event_id)profile->events.len; event++)
 			profile_add_cost(profile, row->location, row->thread, event,
 					 tally_of(profile, event, listing->self.at[i * profile->events.len + event]));
 		uint64_t calls = row->calls;
@@ -204,7 +204,7 @@ static bool enter_row(struct walk *w, struct listing_row *row, const uint64_t *s
 			add_calls(profile, w->leaf < w->root ? *w->leaf : 0, row, row->calls);
 		*--w->leaf = row->location;
 	}
-	for (event_id event = 0; event < profile->events.len; event++)
+	for (event_id event = 0; event < (event_id)profile->events.len; event++)
 		if ((self[event] || row->calls) && !add_stack(w, row, event, self[event]))
 			return false;
 	return true;

@@ -54,7 +54,7 @@ struct reader {
 	struct map frame_of_id, link_of_id, frame_of_text; // plus one
 	vec_u32 path, locations; // scratch: indexes of frames, and what they become
 	struct tasks tasks;
-	uint64_t samples_in_labels, first_time, last_time;
+	uint64_t samples_in_labels;
 	bool has_source, has_fractions;
 };
 
@@ -165,26 +165,31 @@ static bool follow_links(struct reader *r, uint64_t id)
 	return report_spend_frames(&r->report, line_of(r), r->path.len);
 }
 
-// A sample names a stack, or else lists its frames, one on a line and leaf first.
-static bool resolve_sample(struct reader *r, struct resolved *resolved)
+static void list_frames(struct reader *r)
 {
-	uint64_t index = map_get(&r->link_of_id, r->attributes.stack);
-	struct link *link = index ? &r->links.at[index - 1] : NULL;
-	if (link && link->is_resolved) {
-		*resolved = link->resolved;
-		return true;
-	}
-	if (!follow_links(r, r->attributes.stack))
-		return false;
-	struct lines lines = lines_of((struct bytes){(const uint8_t *)r->content.at, link ? 0 : r->content.len});
+	r->path.len = 0;
+	struct lines lines = {.rest = {r->content.at, r->content.len}};
 	for (struct text line; lines_next(&lines, &line);)
 		if (text_trim(line).len)
 			vec_push(&r->path, intern_frame(r, text_trim(line)));
-	*resolved = resolve_path(r);
-	if (link) {
-		link->resolved = *resolved;
-		link->is_resolved = true;
+}
+
+// A sample names a stack, or else lists its frames, one on a line and leaf first.
+static bool resolve_sample(struct reader *r, struct resolved *resolved)
+{
+	if (r->attributes.stack == NO_REFERENCE) {
+		list_frames(r);
+		*resolved = resolve_path(r);
+		return true;
 	}
+	uint64_t index = map_get(&r->link_of_id, r->attributes.stack) - 1;
+	if (index >= r->links.len || !r->links.at[index].is_resolved) {
+		if (!follow_links(r, r->attributes.stack))
+			return false;
+		r->links.at[index].resolved = resolve_path(r);
+		r->links.at[index].is_resolved = true;
+	}
+	*resolved = r->links.at[index].resolved;
 	return true;
 }
 
@@ -207,8 +212,8 @@ static bool add_sample(struct reader *r)
 	r->has_fractions |= sample.weight % METRIC_ONE != 0;
 	if (sample.time != NO_TIME) {
 		profile->has |= WITH_TIMES;
-		r->first_time = MIN(r->first_time, sample.time);
-		r->last_time = MAX(r->last_time, sample.time);
+		profile->duration = profile->start == NO_TIME ? sample.time : MAX(profile->duration, sample.time);
+		profile->start = 0;
 	}
 	return true;
 }
@@ -416,7 +421,7 @@ static void reader_deinit(struct reader *r)
 
 static bool perfview_read(struct capture *capture, const struct request *want, struct profile *out, struct error *err)
 {
-	SCOPED(reader_deinit) struct reader r = {.first_time = NO_TIME};
+	SCOPED(reader_deinit) struct reader r = {0};
 	out->shape = SHAPE_STACKS;
 	out->has |= WITH_STACKS;
 	event_id event = report_time_event(out, EVENT_SAMPLED, "processor time");
@@ -424,10 +429,6 @@ static bool perfview_read(struct capture *capture, const struct request *want, s
 	if (!report_open(&r.report, capture, want, out, err) || !read_document(&r))
 		return false;
 	name_event(&r);
-	if (r.first_time != NO_TIME) {
-		out->start = 0;
-		out->duration = r.last_time;
-	}
 	if (!out->events.at[event].total.cost)
 		out->why_empty =
 			profile_string(out, "the saved view has no samples; clear its filters and save it again");

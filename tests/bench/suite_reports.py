@@ -34,7 +34,8 @@ def gprof(chance, count):
 def vtune(chance, rows):
     yield "Function Stack,CPU Time:Self,Module\nTotal,0.0,[Unknown]\n"
     for level in levels(chance, rows):
-        yield f'{" " * level}"{name(chance.randrange(FUNCTIONS))}",{chance.choice([0, 0, chance.random()]):.6f},engine.so\n'
+        seconds = chance.choice([0, 0, chance.random()])
+        yield f'{" " * level}"{name(chance.randrange(FUNCTIONS))}",{seconds:.6f},engine.so\n'
 
 
 def visual_studio(chance, rows):

@@ -45,7 +45,8 @@ def seconds(text, value="self", *options):
     return {name: cost / SECOND for name, cost in costs("-", *options, input=text, value=value).items()}
 
 
-@pytest.mark.parametrize("options", ["", "-b", "-T", "-bT", "-bq", "-bp", "-bz", "-bc", "-b --inline-file-names", "-bl"])
+@pytest.mark.parametrize("options", ["", "-b", "-T", "-bT", "-bq", "-bp", "-bz", "-bc", "-bl",
+                                     "--inline-file-names"])
 def test_every_layout_gives_the_same_times(gprof, options):
     expected = {name: ticks / 100 for name, ticks in TICKS.items()}
     assert seconds(gprof(*options.split())) == pytest.approx(expected, rel=0.02)
@@ -90,7 +91,7 @@ def test_saved_text_reads_like_clean_text():
 
 
 def test_headings_may_be_translated():
-    german = GNU.replace("cumulative   self              self", "kumul. Selbst Selbst").replace("self  children", "Selbst Kinder")
+    german = GNU.replace("cumulative", "kumul.").replace("self", "Selbst").replace("called", "aufgerufen")
     assert report("top", "-", input=german) == report("top", "-", input=GNU)
 
 

@@ -11,7 +11,8 @@ from support import DATA, costs, refusal, report
 MS = 10**6
 GET = "Map<int, long>::get"
 HOTSPOTS, TOP_DOWN, GPROF_CC = (DATA / "vtune" / name for name in ("hotspots.csv", "top-down.csv", "gprof-cc.txt"))
-INSTRUMENTED, SAMPLED, FUNCTIONS = (DATA / "visual-studio" / f"{name}.csv" for name in ("instrumented", "sampled", "functions"))
+INSTRUMENTED, SAMPLED, FUNCTIONS = (DATA / "visual-studio" / f"{name}.csv"
+                                    for name in ("instrumented", "sampled", "functions"))
 
 
 def test_hotspots_give_self_cost_for_each_summable_column():
@@ -42,14 +43,16 @@ def test_callers_in_a_bottom_up_view_are_not_added():
 
 def test_top_down_gives_stacks_and_counts_recursion_once():
     assert costs(TOP_DOWN) == {"main": 250 * MS, GET: 1500 * MS, "hash": 1500 * MS, "walk": 750 * MS}
-    assert costs(TOP_DOWN, value="inclusive") == {"main": 4000 * MS, GET: 2000 * MS, "hash": 1500 * MS, "walk": 1750 * MS}
+    assert costs(TOP_DOWN, value="inclusive") == {
+        "main": 4000 * MS, GET: 2000 * MS, "hash": 1500 * MS, "walk": 1750 * MS}
 
 
-@pytest.mark.parametrize("change", [str, lambda text: re.sub(r" *\n", "\n", text), lambda text: text.replace("\n", "\n\n")])
-def test_gprof_cc_gives_the_printed_costs_and_no_pseudo_entries(change):
-    text = change(GPROF_CC.read_text())
+@pytest.mark.parametrize("line_end", ["\\g<0>", "\n", "\\g<0>\n"])
+def test_gprof_cc_gives_the_printed_costs_and_no_pseudo_entries(line_end):
+    text = re.sub(" *\n", line_end, GPROF_CC.read_text())
     assert costs("-", input=text) == {"main": 250 * MS, "even": 750 * MS, "odd": 1000 * MS, "hash": 2000 * MS}
-    assert costs("-", input=text, value="inclusive") == {"main": 4000 * MS, "even": 3750 * MS, "odd": 3000 * MS, "hash": 2000 * MS}
+    assert costs("-", input=text, value="inclusive") == {
+        "main": 4000 * MS, "even": 3750 * MS, "odd": 3000 * MS, "hash": 2000 * MS}
 
 
 def test_an_instrumented_tree_gets_times_from_shares_and_averages():
@@ -76,7 +79,8 @@ def test_a_copied_tree_keeps_the_cost_of_folded_rows():
 
 
 def test_callers_and_callees_count_each_function_once_and_in_ticks():
-    text = ("Type,Function Name,Elapsed Inclusive Time,Elapsed Exclusive Time,Time Exclusive Probe Overhead,Number of Calls,\n"
+    text = ("Type,Function Name,Elapsed Inclusive Time,Elapsed Exclusive Time,"
+            "Time Exclusive Probe Overhead,Number of Calls,\n"
             "Root,main,900,100,5,1,\nCallee,price,800,800,5,4,\nRoot,price,800,800,5,4,\nCaller,main,800,800,5,4,\n")
     assert report("top", "-", input=text)["event"] == "ticks"
     assert costs("-", input=text) == {"main": 100, "price": 800}
@@ -99,7 +103,8 @@ def resave(text, chance):
     rows.insert(chance.randrange(1, len(rows)), [""] * width)
     rows = [["Results, week 12"], []] * chance.randrange(2) + rows + [["checked by the build"] + [""] * (width - 1)]
     saved = io.StringIO()
-    csv.writer(saved, delimiter=chance.choice(",;\t"), quoting=chance.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL])).writerows(rows)
+    quoting = chance.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL])
+    csv.writer(saved, delimiter=chance.choice(",;\t"), quoting=quoting).writerows(rows)
     return (chance.choice(["", "\ufeff"]) + saved.getvalue().removesuffix(chance.choice(["", "\r\n"]))).encode()
 
 

@@ -24,7 +24,8 @@ def test_perfview_cpu_stacks_give_time_by_function_module_and_thread():
 
 
 def test_perfview_views_that_end_in_labels_keep_their_own_metric():
-    text = samples_xml('<Sample Metric="4096">Type String\n shop!main\n</Sample>', "<Sample>Type Int32\nshop!main</Sample>")
+    text = samples_xml('<Sample Metric="4096">Type String\n shop!main\n</Sample>',
+                       "<Sample>Type Int32\nshop!main</Sample>")
     top = report("top", "-", input=text)
     assert (top["event"], top["unit"]) == ("metric", "count")
     assert costs("-", input=text, value="inclusive") == {"Type String": 4096, "Type Int32": 1, "main": 4097}
@@ -81,7 +82,8 @@ def test_xperf_waits_go_to_the_stack_that_waited_and_preemption_is_no_wait():
 
 def test_xperf_stacks_may_come_as_one_line_for_each_half():
     text = re.sub(r"(?m)^ +Stack, +\d.*\n", "", XPERF).replace("No.,            Address,", "")
-    text += "Stack, 1000, 77, ntoskrnl.exe!0xfffff80000001000, ntoskrnl.exe!Call\nStack, 1000, 77, a.exe!f<x,y>, a.exe!main\n"
+    text += "Stack, 1000, 77, ntoskrnl.exe!0xfffff80000001000, ntoskrnl.exe!Call\n"
+    text += "Stack, 1000, 77, a.exe!f<x,y>, a.exe!main\n"
     inclusive = costs("-", input=text, value="inclusive")
     assert inclusive["Call"] == inclusive["f<x,y>"] == inclusive["main"] == 500 * US
 
