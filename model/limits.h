@@ -11,6 +11,10 @@
 #define LIMIT_XML_DEPTH 64U
 #define LIMIT_FOLDER_DEPTH 64U
 
+// Frames in all the stacks that a report's call tree unfolds to: the allowance plus so many for each byte.
+#define LIMIT_TREE_FRAMES_ALLOWANCE (UINT64_C(16) << 20)
+#define LIMIT_TREE_FRAMES_PER_BYTE 16U
+
 // Compressed data may grow to the allowance plus so many times its own size.
 #define LIMIT_EXPANSION_ALLOWANCE (UINT64_C(64) << 20)
 #define LIMIT_EXPANSION_RATIO 1000U

@@ -5,10 +5,6 @@
 
 #define CURE_EXPORT "export the report again"
 
-// Frames in all the stacks that a tree unfolds to.
-#define LIMIT_TREE_FRAMES_ALLOWANCE (UINT64_C(16) << 20)
-#define LIMIT_TREE_FRAMES_PER_BYTE 16U
-
 // Decimal places that turn a printed time into ns.
 enum { SECONDS = 9, MILLISECONDS = 6, MICROSECONDS = 3 };
 
