@@ -1,9 +1,9 @@
 // Folded stacks: a line of `root;caller;leaf COST` for each stack, sorted.
 #include "model/folded.h"
 
+#include "analyses/rewrite.h"
 #include "exporters/escape.h"
 #include "exporters/exporter.h"
-#include "exporters/restack.h"
 
 // A function as it is written.
 static string_id label_of(struct profile *profile, const struct function *function, struct output *scratch)
@@ -35,10 +35,13 @@ static void reduce_to_labels(struct profile *profile)
 		string_id label = label_of(profile, &profile->functions.at[id], &scratch);
 		of_function[id] = profile_named_frame(profile, profile->strings.at[label], 0);
 	}
-	SCOPED_FREE location_id *stand_ins = mem_alloc(locations, sizeof *stand_ins);
-	for (location_id id = 0; id < locations; id++)
-		stand_ins[id] = of_function[profile->locations.at[id].function];
-	restack(profile, stand_ins);
+	SCOPED(replacements_deinit) struct replacements labels = {0};
+	vec_push(&labels.first, 0);
+	for (location_id id = 0; id < locations; id++) {
+		vec_push(&labels.frames, of_function[profile->locations.at[id].function]);
+		vec_push(&labels.first, id + 1);
+	}
+	rewrite_stacks(profile, &labels, 0);
 }
 
 static struct text label_at(const struct profile *profile, location_id location)

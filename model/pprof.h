@@ -43,6 +43,7 @@ enum pprof_type_field {
 	PPROF_TYPE_CPU_TIME,
 	PPROF_TYPE_DERIVED,
 	PPROF_TYPE_DESCRIPTION, // $
+	PPROF_TYPE_RESTATES,
 };
 
 enum pprof_sample_field {

@@ -1,22 +1,24 @@
 // pprof's protocol buffer format, with what it takes to read the profile back as it was: see model/pprof.h.
+#include "analyses/rewrite.h"
 #include "exporters/exporter.h"
 #include "exporters/pprof/writer.h"
-#include "exporters/restack.h"
 
 // Addresses mean little once the binaries are gone, and without them the instructions of one line are one location.
 static void drop_addresses(struct profile *profile)
 {
 	size_t count = profile->locations.len;
-	SCOPED_FREE location_id *stand_ins = mem_alloc(count, sizeof *stand_ins);
+	SCOPED(replacements_deinit) struct replacements lines = {0};
+	vec_push(&lines.first, 0);
 	SCOPED_VEC VEC(struct inlined_call) calls = {0};
 	for (location_id id = 0; id < count; id++) {
 		struct location location = profile->locations.at[id];
 		location.address = NO_ADDRESS;
 		calls.len = 0;
 		vec_append(&calls, profile->inlined.at + location.first_inlined, location.inlined_count);
-		stand_ins[id] = profile_inlined_location(profile, location, calls.at, calls.len);
+		vec_push(&lines.frames, profile_inlined_location(profile, location, calls.at, calls.len));
+		vec_push(&lines.first, id + 1);
 	}
-	restack(profile, stand_ins);
+	rewrite_stacks(profile, &lines, 0);
 }
 
 // An event gets a second column, before its own, if its sample counts say something that its costs do not.
@@ -61,6 +63,7 @@ static void write_types(struct pprof_writer *writer, const struct pprof_columns 
 		pprof_integer(writer, PPROF_TYPE_COUNTS, event->counts_samples ? of.count + 1 : 0);
 		pprof_integer(writer, PPROF_TYPE_CPU_TIME, event->cpu_time);
 		pprof_integer(writer, PPROF_TYPE_DERIVED, event->derived);
+		pprof_integer(writer, PPROF_TYPE_RESTATES, event->restates);
 		pprof_text(writer, PPROF_TYPE_DESCRIPTION, event->description);
 		pprof_end_message(writer, PPROF_SAMPLE_TYPE);
 	}

@@ -30,6 +30,7 @@ static struct column column_from(struct pprof_reader *reader, struct cursor mess
 		.event.description = pprof_string(reader, &record, PPROF_TYPE_DESCRIPTION),
 		.event.cpu_time = pprof_field(&record, PPROF_TYPE_CPU_TIME),
 		.event.derived = pprof_field(&record, PPROF_TYPE_DERIVED),
+		.event.restates = pprof_field(&record, PPROF_TYPE_RESTATES),
 		.counts = pprof_field(&record, PPROF_TYPE_COUNTS),
 		.only_counts = !kind,
 	};

@@ -38,9 +38,17 @@ static bool is_convincing(struct text line, struct text next)
 	bool chained = parse_frame_line(next, &frame) && (frame.module.len || starts_with_address(next));
 	if (sample.tid == NO_ID && sample.comm.len > LONGEST_COMM)
 		return false;
-	if (sample.frame.len && parse_frame_line(sample.frame, &frame) && frame.module.len && frame.symbol.len)
+	if (*line.ptr == '\t' && starts_with_address(line))
 		return true;
-	return starts_with_address(line) || sample_line_columns(&sample) + chained >= CONVINCING_COLUMNS;
+	// A frame without a module is told from a right-aligned number by a letter in its address.
+	if (sample.frame.len && parse_frame_line(sample.frame, &frame)) {
+		struct text rest = sample.frame, address = text_word(&rest);
+		uint64_t number;
+		text_take_decimal(&address, &number);
+		if ((frame.module.len && frame.symbol.len) || (address.len && *sample.frame.ptr != '0'))
+			return true;
+	}
+	return sample_line_columns(&sample) + chained >= CONVINCING_COLUMNS;
 }
 
 // A few lines of perf's warnings may come first.

@@ -1,5 +1,6 @@
 """The text that `perf script` prints."""
 import collections
+import json
 import re
 
 import pytest
@@ -46,9 +47,12 @@ def leaves(data):
 @pytest.mark.parametrize("chains", ["--no-inline", "-G"])
 @pytest.mark.parametrize("fields", FIELDS)
 def test_any_choice_of_fields_gives_the_same_samples(data, leaves, fields, chains):
-    done = attempt("top", "-", "--format", "csv", input=script(data, chains, f"--fields={fields}"))
+    done = attempt("top", "-", "--self", "--format", "json", input=script(data, chains, f"--fields={fields}"))
     assert done.returncode == 0 and "skipped" not in done.stderr, done.stderr
-    assert costs("-", value="samples", input=script(data, chains, f"--fields={fields}")) == leaves
+    found = collections.Counter()
+    for row in json.loads(done.stdout)["rows"]:
+        found[row["function"]] += row["samples"]
+    assert found == leaves
 
 
 def test_text_gives_what_the_recording_does(data):
@@ -92,7 +96,7 @@ def test_a_lone_number_is_no_pid_and_no_cpu_is_made_up():
     text = "dd 29776 5.000001: cycles:\n\t4005d0 main (/bin/dd)\n"
     assert [(row["tid"], row["pid"]) for row in report("top", "-", "--by", "process,thread", input=text)["rows"]] == [
         (29776, None)]
-    assert "not recorded" in refusal("cpus", "-", input=text).replace("was not", "not").replace("did not record", "not recorded")
+    assert "--sample-cpu" in refusal("top", "-", "--by", "cpu", input=text)
 
 
 @pytest.mark.parametrize("frame, function, module", [
@@ -143,6 +147,7 @@ def test_frames_that_lost_their_sample_are_refused():
 @pytest.mark.parametrize("text", [
     "          bash-1977  [000] .... 17284.993652: sys_close <-system_call_fastpath\n",
     "[    0.000000] Linux version 6.1.0: booting\n",
+    "MemFree:          123456 kB\nCached:          1234567 kB\n",
     "0000000000001139 T main\n0000000000001000 T _init\n",
 ])
 def test_similar_text_is_not_taken_for_it(text):
