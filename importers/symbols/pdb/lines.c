@@ -123,25 +123,34 @@ static struct source_line line_of(const struct keyed *row)
 	return row ? (struct source_line){(uint32_t)(row->value >> 32), (uint32_t)row->value} : (struct source_line){0};
 }
 
-struct source_line unit_first_line(struct pdb *pdb, const struct unit_lines *lines, uint32_t place)
+// Of rows that share a place only the last describes code. But a function's first byte belongs to its first row, which
+// names its heading, and so does code before any row. llvm-symbolizer has it the same way.
+static const struct keyed *row_at(const vec_keyed *rows, uint32_t place, uint32_t entry)
+{
+	const struct keyed *row = last_keyed_up_to(rows, place);
+	if (rows->len && (!row || (place == entry && rows->at[0].key == entry)))
+		return rows->at;
+	return row;
+}
+
+struct source_line unit_first_line(struct pdb *pdb, const struct unit_lines *lines, uint32_t entry)
 {
 	SCOPED_VEC vec_keyed rows = {0};
-	read_rows(pdb, lines, place, &rows);
+	read_rows(pdb, lines, entry, &rows);
 	VEC_EACH(row, &rows)
-		if (row->key >= place && line_of(row).line)
+		if (row->key >= entry && line_of(row).line)
 			return line_of(row);
 	return line_of(NULL);
 }
 
-// Rows that share a place describe no code, except for the last.
-void unit_set_lines(struct pdb *pdb, const struct unit_lines *lines, struct queries queries)
+void unit_set_lines(struct pdb *pdb, const struct unit_lines *lines, uint32_t entry, struct queries queries)
 {
 	SCOPED_VEC vec_keyed rows = {0};
 	uint64_t end = 0;
 	for (struct query *query = queries.at; query < queries.at + queries.len; query++) {
 		if (query->place >= end)
 			end = read_rows(pdb, lines, query->place, &rows);
-		struct source_line at = line_of(last_keyed_up_to(&rows, query->place));
+		struct source_line at = line_of(row_at(&rows, query->place, entry));
 		query->name->file = unit_file(pdb, lines, at);
 		query->name->line = at.line;
 	}

@@ -101,7 +101,7 @@ static void name_in_procedure(struct unit_reader *reader, const struct piece *pi
 		for (size_t k = 0; k < inside.len; k++)
 			*inside.at[k].name = name;
 		if (pdb->job->profile->needs & (WITH_LINES | WITH_INLINES)) {
-			unit_set_lines(pdb, &reader->lines, inside);
+			unit_set_lines(pdb, &reader->lines, pieces->procedure, inside);
 			pdb_find_inlines(pdb, reader->unit, &reader->lines, pieces, count, i, inside);
 		}
 	}

@@ -120,8 +120,8 @@ bool take_line_part(struct cursor *parts, uint32_t *kind, struct cursor *part);
 void unit_lines_read(struct pdb *pdb, const struct unit *unit, struct unit_lines *lines, struct arena *scratch);
 void unit_lines_deinit(struct unit_lines *lines);
 const char *unit_file(struct pdb *pdb, const struct unit_lines *lines, struct source_line at);
-struct source_line unit_first_line(struct pdb *pdb, const struct unit_lines *lines, uint32_t place);
-void unit_set_lines(struct pdb *pdb, const struct unit_lines *lines, struct queries queries);
+struct source_line unit_first_line(struct pdb *pdb, const struct unit_lines *lines, uint32_t entry);
+void unit_set_lines(struct pdb *pdb, const struct unit_lines *lines, uint32_t entry, struct queries queries);
 
 // inlines.c. The pieces are those of one procedure, its main one first; `queries` lie in `pieces[current]`.
 void pdb_find_inlines(struct pdb *pdb, const struct unit *unit, const struct unit_lines *lines,
