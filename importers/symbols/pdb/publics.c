@@ -77,6 +77,24 @@ bool pdb_find_public(struct pdb *pdb, uint32_t address, struct landmark *found)
 	return true;
 }
 
+static const char *past_template_arguments(const char *name)
+{
+	for (size_t depth = 0; *name && (depth || *name == '<'); name++)
+		depth = depth + (*name == '<') - (*name == '>');
+	return name;
+}
+
+// Compilers and demanglers spell template arguments differently, so those do not count.
+static bool names_agree(const char *procedure, const char *readable)
+{
+	for (;; procedure++, readable++) {
+		procedure = past_template_arguments(procedure);
+		readable = past_template_arguments(readable);
+		if (!*procedure || *procedure != *readable)
+			return !*procedure && (!*readable || *readable == '(');
+	}
+}
+
 // A procedure's own name lacks the parameters that tell overloads apart; its public symbol has them. Where the linker
 // folded identical functions there are several of those, and only one that agrees with the procedure will do.
 void pdb_name_procedure(struct pdb *pdb, uint32_t place, struct text name, struct code_name *out)
@@ -92,7 +110,7 @@ void pdb_name_procedure(struct pdb *pdb, uint32_t place, struct text name, struc
 		struct text decorated = name_of(pdb, last - i);
 		SCOPED_FREE char *symbol = mem_printf("%.*s", (int)decorated.len, decorated.ptr);
 		SCOPED_FREE char *readable = symbol[0] == '?' ? demangle_msvc(symbol) : NULL;
-		if (count > 1 && !(readable && text_starts(text_of(readable), out->name) && readable[name.len] == '('))
+		if (count > 1 && !(readable && names_agree(out->name, readable)))
 			continue;
 		out->symbol = arena_text(arena, decorated);
 		out->name = readable ? arena_text(arena, text_of(readable)) : out->name;
