@@ -4,7 +4,7 @@ import uuid
 from pathlib import Path
 
 from etl_writer import Etl
-from support import DATA, tool
+from support import DATA, report, tool
 
 SOURCES = DATA / "programs" / "windows"
 TARGETS = {"x64": "x86_64", "x86": "i686", "arm64": "aarch64"}
@@ -66,3 +66,15 @@ def capture(path, addresses, *, name="app.exe", size=0x100000, pointer=8, **iden
         etl.stacked_sample(10 * time, 100, address, [BASE + address])
     path.parent.mkdir(parents=True, exist_ok=True)
     return etl.write(path)
+
+
+def names_by_address(path, *options, **run_options):
+    """The function at each address of a `capture`, in order of address."""
+    rows = report("top", path, "--by", "thread,function", *options, **run_options)["rows"]
+    return dict(sorted((row["tid"], row["function"]) for row in rows))
+
+
+def module_of(path, *options, **run_options):
+    """What `info` says about the one module of a `capture`."""
+    [module] = report("info", path, *options, **run_options)["modules"]
+    return module
