@@ -38,7 +38,7 @@ static const char *const curl_causes[] = {
 	[CURL_NO_CONNECTION] = "took no connection",
 	[CURL_CUT] = "cut the download short",
 	[CURL_WRITE_ERROR] = "sent more than the cache has room for",
-	[CURL_TIMEOUT] = "stopped answering",
+	[CURL_TIMEOUT] = "does not answer",
 	[CURL_REDIRECTS] = "redirects without end",
 	[CURL_BAD_CERTIFICATE] = "has a certificate that is not trusted",
 };
@@ -152,19 +152,33 @@ static const char *cause_of(struct answer answer, struct arena *arena)
 	return arena_printf(arena, "made curl fail with status %d", answer.status);
 }
 
+// A server that is not there would otherwise cost a whole timeout for each module.
+static struct answer ask(const struct request *want, size_t server, const char *url, const char *output)
+{
+	uint64_t bit = want->silent_servers && server < 64 ? UINT64_C(1) << server : 0;
+	if (bit && *want->silent_servers & bit)
+		return (struct answer){.status = CURL_TIMEOUT};
+	struct answer answer = run_curl(url, output);
+	bool unreachable = answer.status >= CURL_UNKNOWN_PROXY && answer.status <= CURL_NO_CONNECTION;
+	if (bit && (unreachable || (answer.status == CURL_TIMEOUT && !strcmp(answer.http_status, "000"))))
+		*want->silent_servers |= bit;
+	return answer;
+}
+
 // Tries each server in turn. Gives NULL once `temporary` holds the file, else the problem.
 static const char *download(const struct request *want, const struct server_file *file, const char *temporary,
 			    struct arena *arena)
 {
 	const char *causes = "";
-	VEC_EACH(server, &want->symbol_servers) {
-		struct answer answer = run_curl(url_of(*server, file, arena), temporary);
+	for (size_t i = 0; i < want->symbol_servers.len; i++) {
+		const char *server = want->symbol_servers.at[i];
+		struct answer answer = ask(want, i, url_of(server, file, arena), temporary);
 		if (answer.spawn_error)
 			return arena_printf(arena, "cannot run curl: %s; install it to use --symbol-server",
 					    strerror(answer.spawn_error));
 		if (!answer.status && file->accept(file->context, temporary))
 			return NULL;
-		causes = arena_printf(arena, "%s%s%s %s", causes, *causes ? ", and " : "", without_credentials(*server),
+		causes = arena_printf(arena, "%s%s%s %s", causes, *causes ? ", and " : "", without_credentials(server),
 				      cause_of(answer, arena));
 	}
 	return arena_printf(arena, "%s; " CURE_SERVER, causes);
