@@ -6,8 +6,6 @@
 #include "model/base/text.h"
 #include "model/base/vec.h"
 
-#pragma weak demangle_msvc
-
 enum {
 	// libiberty refuses C++ symbols of over 1,024 characters unless told that the stack will hold them.
 	LONGEST_SYMBOL = 8192,
@@ -58,9 +56,8 @@ static char *demangle_with(const char *symbol, int options)
 
 char *demangle(const char *symbol)
 {
-	char *(*volatile msvc)(const char *) = demangle_msvc;
 	if (symbol[0] == '?')
-		return msvc ? msvc(symbol) : NULL;
+		return demangle_msvc(symbol);
 	return demangle_with(symbol, DMGL_PARAMS | DMGL_ANSI);
 }
 

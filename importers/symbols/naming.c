@@ -2,13 +2,13 @@
 
 #include "importers/symbols/cache.h"
 #include "importers/symbols/demangle.h"
+#include "importers/symbols/pe_folders.h"
 #include "model/base/parallel.h"
 #include "model/base/sort.h"
 
 #pragma weak elf_name_module
 #pragma weak kernel_name_module
 #pragma weak jit_name_module
-#pragma weak pe_name_module
 
 static void (*const namers[])(struct naming_job *) = {
 	[MODULE_ELF] = elf_name_module,
@@ -214,6 +214,7 @@ static int busiest_first(const void *a, const void *b)
 void name_profile(struct profile *profile, const struct request *want, const char *capture_path)
 {
 	struct symbol_cache *cache = want->symbol_cache ? want->symbol_cache : symbol_cache_create(SIZE_MAX);
+	SCOPED(folder_listings_deinit) struct folder_listings listings = FOLDER_LISTINGS_INIT;
 	SCOPED_VEC VEC(struct module_work) works = {0};
 	SCOPED_FREE uint32_t *work_of = mem_zeroed(profile->modules.len, sizeof *work_of); // plus one
 	for (location_id id = 0; id < profile->locations.len; id++) {
@@ -221,8 +222,9 @@ void name_profile(struct profile *profile, const struct request *want, const cha
 		if (location->function || !location->module)
 			continue;
 		if (!work_of[location->module]) {
-			struct naming_job job = {profile, &profile->modules.at[location->module], want,
-						 .capture_path = capture_path, .cache = cache};
+			struct naming_job job = {profile,        &profile->modules.at[location->module],
+						 want,           .capture_path = capture_path,
+						 .cache = cache, .listings = &listings};
 			vec_push(&works, (struct module_work){.module = location->module, .job = job});
 			work_of[location->module] = (uint32_t)works.len;
 		}

@@ -32,6 +32,7 @@ struct naming_job {
 	const struct request *want;
 	const char *capture_path; // files are also sought beside it
 	struct symbol_cache *cache; // the request's, or else one for this capture: for what several modules share
+	struct folder_listings *listings; // shared by the jobs of one capture
 	const uint64_t *addresses; // ascending
 	size_t count;
 

@@ -4,7 +4,6 @@
 
 #include "importers/symbols/demangle.h"
 #include "importers/symbols/pdb/pdb.h"
-#include "importers/symbols/pe_folders.h"
 #include "importers/symbols/pe_search.h"
 
 #define CURE_MERGE "merge the trace on the machine that recorded it (xperf -merge or PerfView merge)"
@@ -13,7 +12,6 @@ struct sources {
 	struct naming_job *job;
 	const char *identity; // of the PDB that is wanted; empty until known
 	struct pe_search pdb_search, image_search;
-	struct folder_listings *listings;
 	struct pdb *pdb;
 	struct pe_image image; // if image_search.found
 	bool image_sought, image_vouched_for;
@@ -84,8 +82,7 @@ static void find_image(struct sources *sources, bool ask_servers)
 	const struct module *module = job->module;
 	struct pe_search *search = &sources->image_search;
 	const char *name = file_name(job, text_of(profile_text(job->profile, module->path)));
-	*search =
-		(struct pe_search){job, name, .judge = judge_image, .context = sources, .listings = sources->listings};
+	*search = (struct pe_search){job, name, .judge = judge_image, .context = sources};
 	if (module->link_time && module->size)
 		search->key = arena_printf(&job->arena, "%08X%" PRIx64, module->link_time, module->size);
 
@@ -118,7 +115,7 @@ static void find_pdb(struct sources *sources)
 				    module);
 	}
 	const char *key = *sources->identity ? sources->identity : NULL;
-	sources->pdb_search = (struct pe_search){job, name, key, judge_pdb, sources, sources->listings};
+	sources->pdb_search = (struct pe_search){job, name, key, judge_pdb, sources};
 	if (!pe_search_locally(&sources->pdb_search))
 		pe_search_servers(&sources->pdb_search);
 }
@@ -254,8 +251,7 @@ static void read_procedures(struct sources *sources)
 
 void pe_name_module(struct naming_job *job)
 {
-	SCOPED(folder_listings_deinit) struct folder_listings listings = FOLDER_LISTINGS_INIT;
-	struct sources sources = {job, profile_text(job->profile, job->module->identity), .listings = &listings};
+	struct sources sources = {job, profile_text(job->profile, job->module->identity)};
 	find_pdb(&sources);
 	if (sources.pdb)
 		read_procedures(&sources);

@@ -113,7 +113,7 @@ static bool search_folder(struct pe_search *search, const char *folder)
 	};
 	SCOPED_VEC vec_string paths = {0};
 	for (size_t i = 0; i < COUNT_OF(layouts); i++)
-		folder_listings_find(search->listings, folder, layouts[i], &paths);
+		folder_listings_find(job->listings, folder, layouts[i], &paths);
 	VEC_EACH(path, &paths)
 		if (pe_search_path(search, *path))
 			return true;
@@ -126,17 +126,16 @@ static const char *folder_of(const char *path, struct arena *arena)
 }
 
 // WPR writes the PDBs of precompiled .NET code to TRACE.etl.NGENPDB, and PerfView unpacks them into `symbols`.
-static void add_capture_folders(struct pe_search *search, vec_string *folders)
+static void add_capture_folders(struct naming_job *job, vec_string *folders)
 {
-	struct naming_job *job = search->job;
 	if (!job->capture_path || !strcmp(job->capture_path, "-"))
 		return;
 	const char *folder = folder_of(job->capture_path, &job->arena);
 	const char *precompiled =
 		arena_printf(&job->arena, "%s.NGENPDB", text_base_name(text_of(job->capture_path)).ptr);
 	vec_push(folders, folder);
-	folder_listings_find(search->listings, folder, (const char *[]){precompiled, NULL}, folders);
-	folder_listings_find(search->listings, folder, (const char *[]){"symbols", NULL}, folders);
+	folder_listings_find(job->listings, folder, (const char *[]){precompiled, NULL}, folders);
+	folder_listings_find(job->listings, folder, (const char *[]){"symbols", NULL}, folders);
 }
 
 // The path looks like /pdbs;cache*/tmp/cache;srv*/store*https://host/symbols. Its servers are never asked.
@@ -162,7 +161,7 @@ bool pe_search_locally(struct pe_search *search)
 	if (search_attachments(search))
 		return true;
 	SCOPED_VEC vec_string folders = {0};
-	add_capture_folders(search, &folders);
+	add_capture_folders(job, &folders);
 	if (job->want->exe)
 		vec_push(&folders, folder_of(job->want->exe, &job->arena));
 	vec_append(&folders, job->want->symbol_folders.at, job->want->symbol_folders.len);

@@ -12,7 +12,6 @@ struct pe_search {
 	// bytes of the one wanted.
 	const char *(*judge)(void *context, struct bytes file);
 	void *context;
-	struct folder_listings *listings;
 
 	// Results; strings last as long as the job.
 	const char *found; // a path

@@ -59,6 +59,7 @@ def store_key(guid, age):
 def capture(path, addresses, *, name="app.exe", size=0x100000, pointer=8, **identity):
     """One sample at each address, in a thread whose id is that address."""
     etl = Etl(pointer=pointer)
+    etl.interval(0, 10000)
     etl.process(0, 100, name)
     etl.image(0, 100, BASE, size, rf"\Device\HarddiskVolume4\{name}", **identity)
     for time, address in enumerate(addresses, 1):
