@@ -24,25 +24,27 @@ bool counters_read(struct counters *counters, const struct input *in, const stru
 			       notes->in->path);
 
 	struct gcov_record record;
-	struct counter_set pending = {0}; // has an input between a function's record and its counters
+	struct counter_set pending = {0};
+	bool in_function = false; // between its record and its counters
 	size_t functions = 0;
 	while (gcov_next_record(&file, &record)) {
-		if (record.tag == TAG_FUNCTION && pending.in)
+		if (record.tag == TAG_FUNCTION && in_function)
 			return fail_at(err, in, pending.offset, "a function has no counters; " CURE_DAMAGED);
 		functions += record.tag == TAG_FUNCTION;
 		// An empty record stands for a function whose code the linker took from another unit.
 		if (record.tag == TAG_FUNCTION && cursor_left(&record.body)) {
 			pending = (struct counter_set){in, record.offset, gcov_function_key(&file, &record.body)};
+			in_function = true;
 			if (record.body.failed)
 				return fail_at(err, in, record.offset, "a function record is too short; " CURE_DAMAGED);
 		} else if (record.tag == TAG_ARC_COUNTERS) {
-			if (!pending.in)
+			if (!in_function)
 				return fail_at(err, in, record.offset, "counters belong to no function; " CURE_DAMAGED);
 			add_set(counters, pending, &record);
-			pending.in = NULL;
+			in_function = false;
 		}
 	}
-	if (file.rest.failed || pending.in || in->cut) {
+	if (in->cut || file.rest.failed || in_function) {
 		counters->cut = true;
 		return partial || fail_at(err, in, record.offset, "the file is cut short; " CURE_PARTIAL);
 	}

@@ -1,5 +1,7 @@
 #include "importers/gcov/coverage.h"
 
+#include <limits.h>
+
 #include "importers/symbols/demangle.h"
 #include "model/graph.h"
 
@@ -62,16 +64,21 @@ void coverage_add_calls(struct coverage *coverage, function_id function, int64_t
 	profile->has |= WITH_CALLS;
 }
 
-static void charge(struct profile *profile, struct place place, event_id event, uint64_t cost)
+static void charge(struct coverage *coverage, struct place place, event_id event, uint64_t cost)
 {
-	uint32_t line = profile->needs & WITH_LINES ? place.line : 0;
-	location_id location = profile_location(profile, place.function, place.file, line, NO_ADDRESS);
-	profile_add_cost(profile, location, 0, event, (struct tally){.cost = cost});
+	struct profile *profile = coverage->profile;
+	if (!(profile->needs & WITH_LINES))
+		place.line = 0;
+	if (memcmp(&place, &coverage->last_place, sizeof place) != 0) {
+		coverage->last_place = place;
+		coverage->last_location = profile_location(profile, place.function, place.file, place.line, NO_ADDRESS);
+	}
+	profile_add_cost(profile, coverage->last_location, 0, event, (struct tally){.cost = cost});
 }
 
 void coverage_add_line(struct coverage *coverage, struct place place, int64_t count)
 {
-	charge(coverage->profile, place, coverage->executions, not_negative(coverage, count));
+	charge(coverage, place, coverage->executions, not_negative(coverage, count));
 	if (!(coverage->profile->needs & WITH_DETAILS))
 		return;
 	uint64_t *state = map_at(&coverage->lines, pair_key(place.file, place.line));
@@ -98,11 +105,11 @@ static void finish_branches(struct coverage *coverage)
 	if (!coverage->branches_uncounted) {
 		event_id taken = add_event(profile, "branches", "how often conditions were decided: counts, not time");
 		VEC_EACH(branch, &coverage->branches)
-			charge(profile, branch->place, taken, branch->count);
+			charge(coverage, branch->place, taken, branch->count);
 	}
 	event_id untaken = add_event(profile, "untaken-branches", "outcomes of conditions that never came about");
 	VEC_EACH(branch, &coverage->branches)
-		charge(profile, branch->place, untaken, !branch->count);
+		charge(coverage, branch->place, untaken, !branch->count);
 	if (profile->needs & WITH_DETAILS) {
 		profile_count_detail(profile, "branches.found", coverage->branches.len);
 		profile_count_detail(profile, "branches.hit",
@@ -136,21 +143,25 @@ void coverage_finish(struct coverage *coverage)
 		profile_note(profile,
 			     "negative counts, which come from racing threads, fork or longjmp, are taken as 0; "
 			     "build a threaded program with -fprofile-update=atomic");
-	if (!profile->events.at[coverage->executions].total.cost && !profile->why_empty)
-		profile->why_empty = profile_string(
-			profile, "no line was executed; run the program to a normal exit, which writes the counts");
+	if (profile->events.at[coverage->executions].total.cost)
+		return;
+	const char *why = coverage->lacks_counters ? "there is no .gcda file beside the .gcno" : "all counts are 0";
+	profile->why_empty = profile_printf(
+		profile, "no line was executed: %s; run the program to a normal exit, which writes the counts", why);
+	if (profile->samples.rows.len)
+		profile_note(profile, "%s", profile_text(profile, profile->why_empty));
 }
 
-bool path_is_absolute(struct text path)
+bool coverage_is_absolute(struct text path)
 {
 	return text_starts(path, "/") || text_starts(path, "\\") || (path.len > 1 && path.ptr[1] == ':');
 }
 
-char *source_path(struct text folder, struct text name)
+char *coverage_path(struct text folder, struct text name)
 {
-	bool joined = folder.len && !path_is_absolute(name);
-	char *path = mem_printf("%.*s%s%.*s", joined ? (int)MIN(folder.len, LIMIT_NAME_BYTES) : 0, folder.ptr,
-				joined ? "/" : "", (int)MIN(name.len, LIMIT_NAME_BYTES), name.ptr);
+	bool joined = folder.len && folder.len < PATH_MAX && !coverage_is_absolute(name);
+	char *path = mem_printf("%.*s%s%.*s", joined ? (int)folder.len : 0, folder.ptr, joined ? "/" : "",
+				(int)MIN(name.len, LIMIT_NAME_BYTES), name.ptr);
 	char *start = path + (*path == '/'), *end = start;
 	size_t removable = 0; // parts written since the last `..` that had to stay
 	for (struct text rest = text_of(start); rest.len;) {

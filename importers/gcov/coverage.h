@@ -20,7 +20,10 @@ struct coverage {
 	event_id executions;
 	bool has_branches;
 	bool branches_uncounted; // some branch is known to be taken, but not how often
+	bool lacks_counters; // only the compiler's notes were found
 	uint64_t negative_counts;
+	struct place last_place;
+	location_id last_location;
 	struct map name_of_symbol;
 	struct map lines; // by file and line: LINE_FOUND, LINE_HIT
 	uint64_t lines_found, lines_hit;
@@ -47,6 +50,6 @@ void coverage_add_line(struct coverage *coverage, struct place place, int64_t co
 // One outcome of a condition. `which` tells it from the others at its place.
 void coverage_add_branch(struct coverage *coverage, struct place place, uint32_t which, int64_t count);
 
-bool path_is_absolute(struct text path);
+bool coverage_is_absolute(struct text path);
 // One spelling for each source file: joined to `folder` unless absolute, without `.` and `..`. The caller frees.
-char *source_path(struct text folder, struct text name);
+char *coverage_path(struct text folder, struct text name);

@@ -94,9 +94,7 @@ static bool gcov_read(struct capture *capture, const struct request *want, struc
 		never_run += !unit->data.len;
 	profile_count_detail(out, "units", units.list.len);
 	profile_count_detail(out, "units.never_run", never_run);
-	if (never_run == units.list.len)
-		out->why_empty = profile_string(out, "there is no .gcda file, so no line counts as executed; run the "
-						     "program to a normal exit, which writes it beside the .gcno");
+	coverage.lacks_counters = never_run == units.list.len;
 	coverage_finish(&coverage);
 	return true;
 }

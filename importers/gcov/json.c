@@ -135,7 +135,7 @@ static bool read_documents(struct source *source, struct input *in)
 
 static bool json_read(struct capture *capture, const struct request *want, struct profile *out, struct error *err)
 {
-	return read_reports(capture, want, out, err, read_documents);
+	return source_read_reports(capture, want, out, err, read_documents);
 }
 
 // Keys come in any order, so the version may lie beyond the head.

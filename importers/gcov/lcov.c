@@ -14,7 +14,7 @@ static bool read_line(struct tracefile *t, struct text fields)
 {
 	uint32_t line;
 	int64_t count;
-	if (!take_line_field(&fields, &line) || !parse_count(text_cut(&fields, ','), &count))
+	if (!source_take_line(&fields, &line) || !source_parse_count(text_cut(&fields, ','), &count))
 		return false;
 	source_add_line(t->source, 0, line, count);
 	return true;
@@ -25,11 +25,11 @@ static bool read_branch(struct tracefile *t, struct text fields)
 {
 	uint32_t line;
 	int64_t count = 0;
-	const char *comma = take_line_field(&fields, &line) ? memrchr(fields.ptr, ',', fields.len) : NULL;
+	const char *comma = source_take_line(&fields, &line) ? memrchr(fields.ptr, ',', fields.len) : NULL;
 	if (!comma)
 		return false;
 	struct text which = text_between(fields.ptr, comma), taken = text_skip(fields, which.len + 1);
-	if (!text_is(taken, "-") && !parse_count(taken, &count))
+	if (!text_is(taken, "-") && !source_parse_count(taken, &count))
 		return false;
 	source_add_branch(t->source, 0, line, (uint32_t)hash_bytes(which.ptr, which.len), count);
 	return true;
@@ -48,9 +48,9 @@ static uint32_t function_at(struct source *source, struct text name, uint32_t fi
 static bool read_function(struct tracefile *t, struct text fields)
 {
 	uint32_t first, last;
-	if (!take_line_field(&fields, &first))
+	if (!source_take_line(&fields, &first))
 		return false;
-	bool has_last = take_line_field(&fields, &last);
+	bool has_last = source_take_line(&fields, &last);
 	function_at(t->source, fields, first, has_last ? last : 0);
 	return true;
 }
@@ -59,7 +59,7 @@ static bool read_function(struct tracefile *t, struct text fields)
 static bool read_calls(struct tracefile *t, struct text fields)
 {
 	int64_t calls;
-	if (!parse_count(text_cut(&fields, ','), &calls) || !fields.len)
+	if (!source_parse_count(text_cut(&fields, ','), &calls) || !fields.len)
 		return false;
 	source_add_calls(t->source, source_function(t->source, fields), calls);
 	return true;
@@ -69,8 +69,8 @@ static bool read_calls(struct tracefile *t, struct text fields)
 static bool read_extent(struct tracefile *t, struct text fields)
 {
 	uint32_t index, first, last = 0;
-	if (!take_line_field(&fields, &index) || !parse_line_number(text_cut(&fields, ','), &first) ||
-	    (fields.len && !parse_line_number(fields, &last)))
+	if (!source_take_line(&fields, &index) || !source_parse_line(text_cut(&fields, ','), &first) ||
+	    (fields.len && !source_parse_line(fields, &last)))
 		return false;
 	*map_at(&t->extents, index) = pair_key(first, last);
 	return true;
@@ -81,7 +81,7 @@ static bool read_alias(struct tracefile *t, struct text fields)
 {
 	uint32_t index;
 	int64_t calls;
-	if (!take_line_field(&fields, &index) || !parse_count(text_cut(&fields, ','), &calls) || !fields.len)
+	if (!source_take_line(&fields, &index) || !source_parse_count(text_cut(&fields, ','), &calls) || !fields.len)
 		return false;
 	uint64_t extent = map_get(&t->extents, index);
 	source_add_calls(t->source, function_at(t->source, fields, (uint32_t)(extent >> 32), (uint32_t)extent), calls);
@@ -169,7 +169,7 @@ static bool read_tracefile(struct source *source, struct input *in)
 
 static bool lcov_read(struct capture *capture, const struct request *want, struct profile *out, struct error *err)
 {
-	return read_reports(capture, want, out, err, read_tracefile);
+	return source_read_reports(capture, want, out, err, read_tracefile);
 }
 
 static bool lcov_probe(struct bytes head)

@@ -1,5 +1,6 @@
 // Finds the .gcno that goes with each .gcda, and the other way round.
 #include <errno.h>
+#include <sys/stat.h>
 
 #include "importers/gcov/records.h"
 #include "importers/gcov/unit.h"
@@ -127,13 +128,22 @@ static struct unit *unit_ending_like(struct pairing *p, struct text stem)
 	return best;
 }
 
+static bool is_same_file(const char *path, const char *other_path)
+{
+	struct stat a, b;
+	return !stat(path, &a) && !stat(other_path, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
 static bool place_data(struct pairing *p, struct input *data, struct error *err)
 {
 	struct parts parts = parts_of(data->path);
 	struct unit *unit = unit_for(p, parts.stem, NULL);
-	struct input *beside = unit ? NULL : find_beside(p->units, data, GCOV_NOTES);
-	if (!unit)
-		unit = beside ? unit_for(p, parts.stem, beside) : unit_ending_like(p, parts.stem);
+	if (!unit) {
+		struct input *beside = find_beside(p->units, data, GCOV_NOTES);
+		unit = unit_ending_like(p, parts.stem);
+		if (beside && !(unit && is_same_file(unit->notes->path, beside->path)))
+			unit = unit_for(p, parts.stem, beside);
+	}
 	if (!unit && p->by_ending.len == 1) // renamed or piped in
 		unit = &p->units->list.at[0];
 	if (!unit)

@@ -10,8 +10,8 @@ static void source_deinit(struct source *source)
 	vec_free(&source->counts);
 }
 
-bool read_reports(struct capture *capture, const struct request *want, struct profile *out, struct error *err,
-		  bool (*read_report)(struct source *source, struct input *in))
+bool source_read_reports(struct capture *capture, const struct request *want, struct profile *out, struct error *err,
+			 bool (*read_report)(struct source *source, struct input *in))
 {
 	SCOPED(source_deinit) struct source source = {.want = want, .err = err};
 	coverage_init(&source.coverage, out);
@@ -35,7 +35,7 @@ bool source_accept_cut(struct source *source, const struct input *in, size_t lin
 void source_begin(struct source *source, struct text folder, struct text name)
 {
 	source_end(source);
-	SCOPED_FREE char *path = source_path(folder, name);
+	SCOPED_FREE char *path = coverage_path(folder, name);
 	source->file = profile_string(source->coverage.profile, *path ? path : "[unknown]");
 }
 
@@ -139,7 +139,7 @@ void source_end(struct source *source)
 	source->file = 0;
 }
 
-bool parse_line_number(struct text text, uint32_t *line)
+bool source_parse_line(struct text text, uint32_t *line)
 {
 	uint64_t number;
 	text = text_trim(text);
@@ -149,16 +149,16 @@ bool parse_line_number(struct text text, uint32_t *line)
 	return true;
 }
 
-bool take_line_field(struct text *rest, uint32_t *line)
+bool source_take_line(struct text *rest, uint32_t *line)
 {
 	struct text after = *rest;
-	if (!parse_line_number(text_cut(&after, ','), line) || !after.len)
+	if (!source_parse_line(text_cut(&after, ','), line) || !after.len)
 		return false;
 	*rest = after;
 	return true;
 }
 
-bool parse_count(struct text text, int64_t *count)
+bool source_parse_count(struct text text, int64_t *count)
 {
 	uint64_t size;
 	text = text_trim(text);

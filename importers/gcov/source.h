@@ -31,8 +31,8 @@ struct source {
 };
 
 // The whole of an importer's `read`, given a function that reads one loaded file.
-bool read_reports(struct capture *capture, const struct request *want, struct profile *out, struct error *err,
-		  bool (*read_report)(struct source *source, struct input *in));
+bool source_read_reports(struct capture *capture, const struct request *want, struct profile *out, struct error *err,
+			 bool (*read_report)(struct source *source, struct input *in));
 
 // Ends the part in hand, if any, and begins another.
 void source_begin(struct source *source, struct text folder, struct text name);
@@ -51,10 +51,10 @@ static inline struct source_function *source_function_at(struct source *source, 
 }
 
 // Both take all of the text, blanks aside, or are false. A count may have a sign and an exponent.
-bool parse_line_number(struct text text, uint32_t *line);
-bool parse_count(struct text text, int64_t *count);
+bool source_parse_line(struct text text, uint32_t *line);
+bool source_parse_count(struct text text, int64_t *count);
 // Takes a line number and its comma, if that is what comes next.
-bool take_line_field(struct text *rest, uint32_t *line);
+bool source_take_line(struct text *rest, uint32_t *line);
 
 // For a report that ends inside a record: marks the profile if the request allows that, and else fails.
 bool source_accept_cut(struct source *source, const struct input *in, size_t line);

@@ -2,6 +2,12 @@
 #include "importers/gcov/source.h"
 #include "importers/lines.h"
 
+struct open_function {
+	uint32_t function;
+	size_t indent;
+	bool nested;
+};
+
 struct reader {
 	struct source *source;
 	struct map branches_of_line; // how many it has had
@@ -11,13 +17,15 @@ struct reader {
 	bool after_rule;
 	uint32_t line; // of the source
 	uint32_t member; // the function that is being listed by itself, or 0
-	size_t placed_functions; // the others begin on the next source line
+	uint32_t placed_functions; // the others begin on the next source line
+	VEC(struct open_function) open;
 	struct map summed; // by line: its index in the source's counts, plus one
 };
 
 static void reader_deinit(struct reader *r)
 {
 	map_deinit(&r->summed);
+	vec_free(&r->open);
 	map_deinit(&r->branches_of_line);
 }
 
@@ -35,13 +43,13 @@ static bool read_function_record(struct source *source, struct text fields)
 {
 	uint32_t first, last = 0;
 	int64_t calls, third;
-	if (!take_line_field(&fields, &first))
+	if (!source_take_line(&fields, &first))
 		return false;
 	struct text second = text_cut(&fields, ','), name = fields;
-	if (parse_count(text_cut(&fields, ','), &third) && fields.len && parse_line_number(second, &last)) {
+	if (source_parse_count(text_cut(&fields, ','), &third) && fields.len && source_parse_line(second, &last)) {
 		calls = third;
 		name = fields;
-	} else if (!parse_count(second, &calls) || !name.len) {
+	} else if (!source_parse_count(second, &calls) || !name.len) {
 		return false;
 	}
 	uint32_t function = source_function(source, name);
@@ -67,9 +75,9 @@ static bool read_intermediate_line(struct reader *r, struct text text)
 		return false;
 	if (text_is(kind, "function"))
 		return read_function_record(source, fields);
-	if (!take_line_field(&fields, &line))
+	if (!source_take_line(&fields, &line))
 		return false;
-	if (text_is(kind, "lcount") && parse_count(text_cut(&fields, ','), &count)) {
+	if (text_is(kind, "lcount") && source_parse_count(text_cut(&fields, ','), &count)) {
 		source_add_line(source, 0, line, count);
 		return true;
 	}
@@ -89,7 +97,7 @@ static bool parse_listed_count(struct source *source, struct text text, int64_t 
 	static const char prefixes[] = {'k', 'M', 'G', 'T', 'P', 'E'};
 	*count = 0;
 	text.len -= text_ends(text, "*");
-	if (text_is(text, "#####") || text_is(text, "=====") || parse_count(text, count))
+	if (text_is(text, "#####") || text_is(text, "=====") || source_parse_count(text, count))
 		return true;
 	const char *prefix = text.len ? memchr(prefixes, text.ptr[--text.len], sizeof prefixes) : NULL;
 	uint64_t scaled;
@@ -148,6 +156,30 @@ static void add_listed_line(struct reader *r, int64_t count)
 	source_add_line(source, r->member, r->line, count);
 }
 
+// A listing says where functions begin but not where they end. So that a lambda does not get the rest of the function
+// around it, a function within another ends where the indentation comes back to its own.
+static void place_functions(struct reader *r, struct text code, bool has_count)
+{
+	struct source *source = r->source;
+	struct text trimmed = text_trim(code);
+	size_t indent = (size_t)(trimmed.ptr - code.ptr);
+	bool continues = trimmed.len && strchr("{}:", *trimmed.ptr);
+	while (has_count && !r->member && r->open.len && vec_last(&r->open).indent >= indent + continues) {
+		struct open_function ended = r->open.at[--r->open.len];
+		if (ended.nested)
+			source_function_at(source, ended.function)->last_line = r->line - 1;
+	}
+	bool nested = r->open.len;
+	while (r->placed_functions < source->functions.len) {
+		uint32_t function = ++r->placed_functions;
+		source_function_at(source, function)->first_line = r->line;
+		if (!r->member)
+			vec_push(&r->open, (struct open_function){function, indent, nested});
+	}
+	if (r->member)
+		source_function_at(source, r->member)->last_line = r->line;
+}
+
 // COUNT:LINE:SOURCE. Line 0 holds the heading, and -a adds COUNT:LINE-block N.
 static bool read_source_line(struct reader *r, struct text rest)
 {
@@ -155,7 +187,7 @@ static bool read_source_line(struct reader *r, struct text rest)
 	struct text amount = text_trim(text_cut(&rest, ':')), number = text_cut(&rest, ':');
 	if (text_find(number, "-block"))
 		return true;
-	if (!parse_line_number(number, &r->line))
+	if (!source_parse_line(number, &r->line))
 		return false;
 	if (!r->line && text_eat(&rest, "Source:"))
 		begin_file(r, text_trim(rest));
@@ -163,12 +195,10 @@ static bool read_source_line(struct reader *r, struct text rest)
 		return true;
 	if (!source->file)
 		return false;
-	while (r->placed_functions < source->functions.len)
-		source->functions.at[r->placed_functions++].first_line = r->line;
-	if (r->member)
-		source_function_at(source, r->member)->last_line = r->line;
+	bool has_count = !text_is(amount, "-");
+	place_functions(r, rest, has_count);
 	int64_t count;
-	if (text_is(amount, "-"))
+	if (!has_count)
 		return true;
 	if (!parse_listed_count(source, amount, &count))
 		return false;
@@ -259,7 +289,7 @@ static bool read_text(struct source *source, struct input *in)
 
 static bool text_read(struct capture *capture, const struct request *want, struct profile *out, struct error *err)
 {
-	if (!read_reports(capture, want, out, err, read_text))
+	if (!source_read_reports(capture, want, out, err, read_text))
 		return false;
 	if (!(out->has & WITH_CALLS) && out->samples.rows.len)
 		profile_note(out,

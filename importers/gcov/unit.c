@@ -7,12 +7,18 @@
 // Compiled code needs less than one step for each byte of its notes.
 enum { STEP_ALLOWANCE = 1 << 26, STEPS_PER_BYTE = 16 };
 
+struct function_records {
+	struct gcov_record head;
+	struct cursor graph; // the records up to the next function
+};
+
 struct reader {
 	struct gcov_file notes;
 	struct counters counters;
 	struct flow flow;
 	bool has_data, with_branches;
-	size_t function_count;
+	VEC(struct function_records) functions;
+	vec_u32 counted_arcs;
 	struct names spellings; // of file names
 	vec_u32 file_of_spelling;
 	struct text last_spelling;
@@ -33,6 +39,8 @@ static void reader_deinit(struct reader *r)
 	flow_deinit(&r->flow);
 	names_deinit(&r->spellings);
 	vec_free(&r->file_of_spelling);
+	vec_free(&r->functions);
+	vec_free(&r->counted_arcs);
 }
 
 void unit_counts_deinit(struct unit_counts *counts)
@@ -61,15 +69,15 @@ static uint32_t number_name(struct names *names, struct arena *arena, struct tex
 // which keeps the util.c of one folder apart from that of another.
 static char *locate_source(const struct gcov_file *notes, struct text name)
 {
-	if (path_is_absolute(notes->folder) || path_is_absolute(name))
-		return source_path(notes->folder, name);
+	if (coverage_is_absolute(notes->folder) || coverage_is_absolute(name))
+		return coverage_path(notes->folder, name);
 	const char *path = notes->in->path, *slash = strrchr(path, '/');
-	char *beside = source_path(text_between(path, slash ? slash + 1 : path), name);
+	char *beside = coverage_path(text_between(path, slash ? slash + 1 : path), name);
 	SCOPED(file_close) int fd = file_open_regular(beside);
 	if (fd >= 0)
 		return beside;
 	free(beside);
-	return source_path(text_of(""), name);
+	return coverage_path(text_of(""), name);
 }
 
 static uint32_t file_named(struct reader *r, struct text name)
@@ -133,13 +141,14 @@ static bool read_lines(struct reader *r, struct cursor *c, uint32_t file)
 	return true;
 }
 
-static bool read_graph(struct reader *r, struct gcov_file records, const struct unit_function *function)
+static bool read_graph(struct reader *r, struct cursor graph, const struct unit_function *function)
 {
+	struct gcov_file records = r->notes;
+	records.rest = graph;
 	struct flow *flow = &r->flow;
 	flow->blocks.len = flow->arcs.len = flow->mentions.len = 0;
-	size_t start = records.rest.pos, size = cursor_left(&records.rest);
 	for (struct gcov_record record; gcov_next_record(&records, &record);) {
-		bool sound = record.tag == TAG_BLOCKS  ? read_blocks(r, &record.body, size)
+		bool sound = record.tag == TAG_BLOCKS  ? read_blocks(r, &record.body, cursor_left(&graph))
 			     : record.tag == TAG_ARCS  ? read_arcs(r, &record.body)
 			     : record.tag == TAG_LINES ? read_lines(r, &record.body, function->file)
 						       : true;
@@ -152,26 +161,24 @@ static bool read_graph(struct reader *r, struct gcov_file records, const struct 
 			: r->notes.version >= GCC_VERSION(8, 0) ? DIALECT_GCC
 								: DIALECT_OLD_GCC;
 	return (flow->blocks.len >= 2 && flow->arcs.len) ||
-	       fail_at(r->err, records.in, start, "%.200s has no flow graph; " CURE_DAMAGED, function->symbol);
+	       fail_at(r->err, records.in, graph.pos, "%.200s has no flow graph; " CURE_DAMAGED, function->symbol);
 }
 
 // --- Functions
 
 static bool add_counters(struct reader *r, struct counter_set *set, struct function_key key, const char *symbol)
 {
-	uint64_t needed = 0;
-	VEC_EACH(arc, &r->flow.arcs)
-		needed += !(arc->flags & ARC_ON_TREE);
+	r->counted_arcs.len = 0;
+	for (uint32_t arc = 0; arc < r->flow.arcs.len; arc++)
+		if (!(r->flow.arcs.at[arc].flags & ARC_ON_TREE))
+			vec_push(&r->counted_arcs, arc);
 	for (; set; set = counters_next(&r->counters, set)) {
-		if (memcmp(&set->key, &key, sizeof key) || set->count != needed)
+		if (memcmp(&set->key, &key, sizeof key) || set->count != r->counted_arcs.len)
 			return fail_at(r->err, set->in, set->offset,
 				       "the counters of %.200s come from another build than %s; " CURE_OTHER_BUILD,
 				       symbol, r->notes.in->path);
-		if (!cursor_left(&set->values))
-			continue;
-		VEC_EACH(arc, &r->flow.arcs)
-			if (!(arc->flags & ARC_ON_TREE))
-				arc->count += counter_take(set);
+		for (size_t i = 0; i < set->count && cursor_left(&set->values); i++)
+			r->flow.arcs.at[r->counted_arcs.at[i]].count += counter_take(set);
 	}
 	return true;
 }
@@ -195,7 +202,7 @@ static bool count_function(struct reader *r, struct unit_function function, size
 	return true;
 }
 
-static bool read_function(struct reader *r, struct gcov_record head, struct gcov_file graph)
+static bool read_function(struct reader *r, struct gcov_record head, struct cursor graph)
 {
 	struct cursor *c = &head.body;
 	bool has_extent = r->notes.version >= GCC_VERSION(8, 0);
@@ -224,31 +231,21 @@ static bool read_function(struct reader *r, struct gcov_record head, struct gcov
 	return count_function(r, function, head.offset);
 }
 
-// Calls `visit` with each function's own record and the records that follow it. Leaves out one that is cut.
-static bool each_function(struct reader *r, bool (*visit)(struct reader *, struct gcov_record, struct gcov_file),
-			  size_t *cut_at)
+// Leaves out a function that is cut. Gives the offset of the cut, or 0.
+static size_t list_functions(struct reader *r)
 {
-	struct gcov_file file = r->notes, graph = file;
-	struct gcov_record head = {0}, record;
-	for (bool more = true; more;) {
-		more = gcov_next_record(&file, &record);
-		if (record.tag != TAG_FUNCTION && (more || file.rest.failed || file.in->cut))
-			continue;
-		graph.rest.end = record.offset;
-		if (head.tag && !visit(r, head, graph))
-			return false;
-		head = record;
-		graph = file;
+	struct gcov_file file = r->notes;
+	struct gcov_record record;
+	while (gcov_next_record(&file, &record)) {
+		if (record.tag == TAG_FUNCTION)
+			vec_push(&r->functions, (struct function_records){record, file.rest});
+		if (r->functions.len)
+			vec_last(&r->functions).graph.end = file.rest.pos;
 	}
-	*cut_at = file.rest.failed || file.in->cut ? record.offset : 0;
-	return true;
-}
-
-static bool tally_function(struct reader *r, __attribute__((unused)) struct gcov_record head,
-			   __attribute__((unused)) struct gcov_file graph)
-{
-	r->function_count++;
-	return true;
+	if (!file.rest.failed && !file.in->cut)
+		return 0;
+	r->functions.len -= r->functions.len && record.tag != TAG_FUNCTION;
+	return record.offset;
 }
 
 // --- The unit
@@ -291,19 +288,19 @@ static bool read_files(struct reader *r, const struct unit *unit, const struct r
 		if (!input_load(*data, want, r->err) ||
 		    !counters_read(&r->counters, *data, &r->notes, want->partial, r->err))
 			return false;
-	size_t cut_at;
-	each_function(r, tally_function, &cut_at);
+	size_t cut_at = list_functions(r);
 	if (cut_at && !accept_cut(r, unit->notes, cut_at, want))
 		return false;
 	const struct input *doubtful = r->counters.unterminated;
-	r->counters.cut |= doubtful && r->counters.unterminated_functions < r->function_count;
+	r->counters.cut |= doubtful && r->counters.unterminated_functions < r->functions.len;
 	if (doubtful && r->counters.cut && !accept_cut(r, doubtful, doubtful->data.len, want))
 		return false;
 	r->out->cut |= r->counters.cut;
 
 	r->flow.steps_left = STEP_ALLOWANCE + (int64_t)unit->notes->data.len * STEPS_PER_BYTE;
-	if (!each_function(r, read_function, &cut_at))
-		return false;
+	VEC_EACH(function, &r->functions)
+		if (!read_function(r, function->head, function->graph))
+			return false;
 	// Notes have no end mark, so a cut between two functions shows only in counters that are left over.
 	VEC_EACH(set, &r->counters.sets)
 		if (!set->claimed)
