@@ -3,7 +3,7 @@
 #include "importers/etw/xca.h"
 #include "model/base/parallel.h"
 
-enum { BATCH_BYTES = 1 << 20, BATCH_BUFFERS = 128 };
+enum { BATCH_BYTES = 512 << 10, BATCH_BUFFERS = 128, USUAL_BUFFER_SIZE = 64 << 10, RECORDS_AT_ONCE = 32 };
 
 // The kernel maps the neighbours of a page along with it, up to a huge page.
 #define MAPPING_REACH ((size_t)2 << 20)
@@ -33,31 +33,37 @@ static void unpack_batch(const struct pass *pass, const struct record *batch, st
 		decoded->records.len = before;
 }
 
-// If `extract` is given, the timed records move there. It may be where the bytes themselves lie.
-static enum walk split_records(const struct pass *pass, struct bytes bytes, uint8_t *extract, struct decoded *decoded)
+// The file's pages will be given back, and expanded bytes freed, before the record is used.
+static inline void keep_record(const struct record *record, struct decoded *decoded)
 {
-	vec_reserve(&decoded->copies, bytes.len + 8); // so that it never moves
-	struct record record;
-	enum walk walk;
-	for (size_t position = 0; (walk = record_next(bytes, &position, &record)) == WALK_RECORD;) {
-		decoded->counts[record.kind]++;
-		if (record.kind == RECORD_SWITCH_BATCH)
-			unpack_batch(pass, &record, decoded);
-		if (pass->wanted & KIND(record.kind)) {
-			vec_push(&decoded->records, record);
-			vec_last(&decoded->records).start =
-				memcpy(decoded->copies.at + decoded->copies.len, record.start, record.size);
-			decoded->copies.len += record_span(&record);
-		}
-		if (!(pass->timed & KIND(record.kind)))
-			continue;
-		decoded->first_time = MIN(decoded->first_time, MIN(record.time, NO_TIME - 1));
-		if (extract) {
-			memmove(extract + decoded->extract.len, record.start, record.size);
-			decoded->extract.len += record_span(&record);
+	vec_push(&decoded->records, *record);
+	if (decoded->buffer->extracted)
+		return;
+	vec_last(&decoded->records).start =
+		memcpy(decoded->copies.at + decoded->copies.len, record->start, record->size);
+	decoded->copies.len += record_span(record);
+}
+
+// If `extract` is given, the timed records move there. It may be where the bytes themselves lie.
+static void sift_records(const struct pass *pass, struct walk *walk, uint8_t *extract, struct decoded *decoded)
+{
+	struct record records[RECORDS_AT_ONCE];
+	for (size_t count; (count = walk_records(walk, records, RECORDS_AT_ONCE));) {
+		for (const struct record *record = records; record < records + count; record++) {
+			decoded->counts[record->kind]++;
+			if (record->kind == RECORD_SWITCH_BATCH)
+				unpack_batch(pass, record, decoded);
+			if (pass->wanted & KIND(record->kind))
+				keep_record(record, decoded);
+			if (!(pass->timed & KIND(record->kind)))
+				continue;
+			decoded->first_time = MIN(decoded->first_time, MIN(record->time, NO_TIME - 1));
+			if (extract) {
+				memmove(extract + decoded->extract.len, record->start, record->size);
+				decoded->extract.len += record_span(record);
+			}
 		}
 	}
-	return walk;
 }
 
 static void decode(const struct pass *pass, struct decoded *decoded)
@@ -68,12 +74,17 @@ static void decode(const struct pass *pass, struct decoded *decoded)
 	if (expanded)
 		bytes = (struct bytes){expanded,
 				       xca_expand(buffer->compression, buffer->body, expanded, buffer->length)};
-	enum walk walk = split_records(pass, bytes, pass->extracts ? expanded : NULL, decoded);
+	if (!buffer->extracted && decoded->copies.cap < bytes.len + 8) { // it must not move once records point into it
+		vec_free(&decoded->copies);
+		vec_reserve(&decoded->copies, MAX(bytes.len + 8, USUAL_BUFFER_SIZE));
+	}
+	struct walk walk = {bytes};
+	sift_records(pass, &walk, pass->extracts ? expanded : NULL, decoded);
 	if (expanded && decoded->extract.len)
 		decoded->extract.ptr = memcpy(mem_alloc(decoded->extract.len, 1), expanded, decoded->extract.len);
 	if (!buffer->cut && bytes.len < buffer->length)
 		decoded->damage = "a compressed buffer does not expand to its stated size";
-	else if (!buffer->cut && walk == WALK_DAMAGED)
+	else if (!buffer->cut && walk.damaged)
 		decoded->damage = "a buffer holds a record of an impossible kind or size";
 }
 

@@ -1,5 +1,21 @@
 #include "importers/etw/locator.h"
 
+enum { FEWEST_CACHE_BITS = 8, MOST_CACHE_BITS = 15 };
+
+struct cached_location {
+	uint64_t address;
+	uint32_t epoch;
+	location_id location;
+};
+
+// Known by a 128-bit hash of its recorded frames, which spares keeping and comparing them.
+struct cached_stack {
+	XXH128_hash_t frames;
+	uint32_t kernel_epoch, epoch;
+	location_id leaf; // or NO_ID
+	stack_id stack;
+};
+
 static void add_modules(struct locator *locator, struct roster *roster)
 {
 	struct profile *profile = locator->profile;
@@ -30,10 +46,16 @@ static void list_changes(struct locator *locator)
 	sort_keyed(locator->changes.at, locator->changes.len);
 }
 
-void locator_init(struct locator *locator, struct spans *spans, struct images *images, struct roster *roster)
+void locator_init(struct locator *locator, struct spans *spans, struct images *images, struct roster *roster,
+		  uint64_t stack_count)
 {
 	*locator = (struct locator){images->profile, images, spans};
-	locator->cache = mem_zeroed(1U << LOCATOR_CACHE_BITS, sizeof *locator->cache);
+	// Touching a page costs as much as many misses, so a short capture gets small caches.
+	locator->cache_bits = FEWEST_CACHE_BITS;
+	while (locator->cache_bits < MOST_CACHE_BITS && stack_count >> locator->cache_bits >= 8)
+		locator->cache_bits++;
+	locator->locations = mem_zeroed((size_t)1 << locator->cache_bits, sizeof *locator->locations);
+	locator->stacks = mem_zeroed((size_t)2 << locator->cache_bits, sizeof *locator->stacks);
 	vec_extend(&locator->code, roster->processes.all.len);
 	add_modules(locator, roster);
 	list_changes(locator);
@@ -47,7 +69,9 @@ void locator_deinit(struct locator *locator)
 	}
 	vec_free(&locator->code);
 	vec_free(&locator->changes);
-	free(locator->cache);
+	vec_free(&locator->frames);
+	free(locator->locations);
+	free(locator->stacks);
 }
 
 static void apply_change(struct locator *locator, size_t index, bool mapped)
@@ -91,7 +115,7 @@ static string_id method_name(struct locator *locator, const struct span *method)
 	return profile_intern(locator->profile, text_skip(name, separator == name.ptr));
 }
 
-location_id locator_search(struct locator *locator, task_id owner, uint64_t address)
+static location_id search(struct locator *locator, task_id owner, uint64_t address)
 {
 	struct profile *profile = locator->profile;
 	struct process_code *code = &locator->code.at[owner];
@@ -111,4 +135,56 @@ location_id locator_search(struct locator *locator, task_id owner, uint64_t addr
 	if (!name)
 		return 0;
 	return profile_location(profile, profile_function(profile, (struct function){.name = name}), 0, 0, address);
+}
+
+// Processes that only samples tell of have no code, and so epoch 0.
+static uint32_t epoch_of(const struct locator *locator, task_id owner)
+{
+	return owner < locator->code.len ? locator->code.at[owner].epoch : 0;
+}
+
+static size_t cache_slot(const struct locator *locator, uint64_t key)
+{
+	return key * 0x9E3779B97F4A7C15U >> (64 - locator->cache_bits);
+}
+
+location_id locate(struct locator *locator, task_id process, uint64_t address)
+{
+	task_id owner = is_kernel_address(locator, address) ? 0 : process;
+	uint32_t epoch = epoch_of(locator, owner);
+	if (!epoch)
+		return 0;
+	struct cached_location *slot = &locator->locations[cache_slot(locator, address + ((uint64_t)epoch << 24))];
+	if (slot->address != address || slot->epoch != epoch)
+		*slot = (struct cached_location){address, epoch, search(locator, owner, address)};
+	return slot->location;
+}
+
+static bool same_stack(const struct cached_stack *a, const struct cached_stack *b)
+{
+	return XXH128_isEqual(a->frames, b->frames) && a->kernel_epoch == b->kernel_epoch && a->epoch == b->epoch &&
+	       a->leaf == b->leaf;
+}
+
+stack_id locate_stack(struct locator *locator, task_id process, const location_id *leaf, struct frames callers)
+{
+	if (!(locator->profile->needs & WITH_STACKS))
+		callers.depth = MIN(callers.depth, leaf ? 0 : 1);
+	struct cached_stack wanted = {XXH3_128bits(callers.words, callers.depth * callers.word_size),
+				      epoch_of(locator, 0), epoch_of(locator, process), leaf ? *leaf : NO_ID};
+	struct cached_stack *pair =
+		locator->stacks + 2 * cache_slot(locator, wanted.frames.low64 + pair_key(wanted.leaf, wanted.epoch));
+	for (size_t way = 0; way < 2; way++)
+		if (same_stack(&pair[way], &wanted))
+			return pair[way].stack;
+
+	locator->frames.len = 0;
+	if (leaf)
+		vec_push(&locator->frames, *leaf);
+	for (size_t i = 0; i < callers.depth; i++)
+		vec_push(&locator->frames, locate(locator, process, frame_at(callers, i) - 1));
+	wanted.stack = profile_stack(locator->profile, locator->frames.at, locator->frames.len);
+	pair[1] = pair[0];
+	pair[0] = wanted;
+	return wanted.stack;
 }

@@ -5,17 +5,9 @@
 #include "importers/etw/images.h"
 #include "model/base/sort.h"
 
-enum { LOCATOR_CACHE_BITS = 14 };
-
 struct process_code {
 	struct address_space images, methods; // a method's `bias` is the index of its span
 	uint32_t epoch; // changes with them, and is shared with no other process that has code
-};
-
-struct located {
-	uint64_t address;
-	uint32_t epoch;
-	location_id location;
 };
 
 struct locator {
@@ -27,16 +19,22 @@ struct locator {
 	size_t applied;
 	uint64_t next_change; // ticks
 	uint32_t epochs;
-	struct located *cache;
+	unsigned cache_bits;
+	struct cached_location *locations;
+	struct cached_stack *stacks;
+	vec_u32 frames;
 	string_id ntdll; // the name of the module in which user stacks end; 0 if the capture never lists it
 };
 
 // Also adds the modules, and names each process that lacks a name after its program.
-void locator_init(struct locator *locator, struct spans *spans, struct images *images, struct roster *roster);
+void locator_init(struct locator *locator, struct spans *spans, struct images *images, struct roster *roster,
+		  uint64_t stack_count);
 void locator_deinit(struct locator *locator);
 
 void locator_apply_changes(struct locator *locator, uint64_t time);
-location_id locator_search(struct locator *locator, task_id owner, uint64_t address);
+location_id locate(struct locator *locator, task_id process, uint64_t address);
+// The frames are return addresses, and are located in the calls before them. `leaf`, if not NULL, goes in front.
+stack_id locate_stack(struct locator *locator, task_id process, const location_id *leaf, struct frames callers);
 
 static inline void locator_advance(struct locator *locator, uint64_t time)
 {
@@ -47,16 +45,4 @@ static inline void locator_advance(struct locator *locator, uint64_t time)
 static inline bool is_kernel_address(const struct locator *locator, uint64_t address)
 {
 	return address >= locator->spans->kernel_start;
-}
-
-static inline location_id locate(struct locator *locator, task_id process, uint64_t address)
-{
-	task_id owner = is_kernel_address(locator, address) ? 0 : process;
-	if (owner >= locator->code.len)
-		return 0;
-	uint32_t epoch = locator->code.at[owner].epoch;
-	struct located *slot = &locator->cache[(address + epoch) * 0x9E3779B97F4A7C15U >> (64 - LOCATOR_CACHE_BITS)];
-	if (slot->address != address || slot->epoch != epoch)
-		*slot = (struct located){address, epoch, locator_search(locator, owner, address)};
-	return slot->location;
 }

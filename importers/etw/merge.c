@@ -61,6 +61,14 @@ static void insert(struct merger *merger, struct head head)
 	heap[at] = head;
 }
 
+// Another thread has just copied the bytes, and the other buffers have their turns first.
+static inline void prefetch(const struct record *record)
+{
+	for (size_t offset = 64; offset <= 256; offset += 64)
+		__builtin_prefetch((const void *)((uintptr_t)record->start + offset));
+	__builtin_prefetch((const void *)((uintptr_t)record + 128));
+}
+
 static void visit_before(struct merger *merger, uint64_t time)
 {
 	while (merger->heap.len && (merger->heap.at->time < time || time == NO_TIME)) {
@@ -69,6 +77,7 @@ static void visit_before(struct merger *merger, uint64_t time)
 		merger->visit(merger->context, run->next++, run->cpu);
 		if (run->next < run->records.at + run->records.len) {
 			head = head_at(head, run->next);
+			prefetch(run->next);
 		} else {
 			vec_push(&merger->idle_runs, head.run);
 			head = merger->heap.at[--merger->heap.len];

@@ -106,7 +106,7 @@ static const struct header_layout {
 	[12 ... 15] = {FORM_OPAQUE, 8, 8}, // timed, error, WNODE, message
 };
 
-enum { WPP_LAYOUT = 15, HAS_ITEMS = 0x01, RELOGGED_CLASSIC = 0x100 };
+enum { WPP_LAYOUT = 15, PADDING = 0xFF, HAS_ITEMS = 0x01, RELOGGED_CLASSIC = 0x100 };
 
 static enum group group_of(const uint8_t *guid)
 {
@@ -192,20 +192,14 @@ static inline bool read_kernel_header(struct record *record)
 	return true;
 }
 
-enum walk record_next(struct bytes records, size_t *position, struct record *record)
+static inline bool read_record(const uint8_t *at, size_t left, struct record *record)
 {
-	if (*position >= records.len)
-		return WALK_END;
-	const uint8_t *at = records.ptr + *position;
-	size_t left = records.len - *position;
-	if (left >= 4 && at[3] == 0xFF)
-		return WALK_END;
 	if (left < 8)
-		return WALK_DAMAGED;
+		return false;
 	struct header_layout layout = layouts[at[3] == 0xC0 ? at[2] : (at[3] & 0xD0) == 0x90 ? WPP_LAYOUT : 0];
 	uint16_t size = load_le16(layout.form == FORM_KERNEL ? at + 4 : at);
 	if (!layout.form || size < layout.size || size > left)
-		return WALK_DAMAGED;
+		return false;
 
 	*record = (struct record){0, at, NO_ID, NO_ID, size, layout.size, .pointer_size = layout.pointer_size};
 	if (layout.size >= 24) {
@@ -215,8 +209,8 @@ enum walk record_next(struct bytes records, size_t *position, struct record *rec
 	} else if (layout.size == 16) {
 		record->time = load_le64(at + 8);
 	}
-	if (layout.form == FORM_KERNEL && !read_kernel_header(record))
-		return WALK_DAMAGED;
+	if (layout.form == FORM_KERNEL)
+		return read_kernel_header(record);
 	if (layout.form == FORM_EVENT)
 		read_event_header(record);
 	if (layout.form == FORM_CLASSIC) {
@@ -224,8 +218,23 @@ enum walk record_next(struct bytes records, size_t *position, struct record *rec
 		record->version = (uint8_t)MIN(load_le16(at + 6), UINT8_MAX);
 		classify(record, group < FIRST_MANIFEST ? group : GROUP_OTHER, at[4]);
 	}
-	*position += record_span(record);
-	return WALK_RECORD;
+	return true;
+}
+
+size_t walk_records(struct walk *walk, struct record *restrict records, size_t most)
+{
+	size_t count = 0, position = walk->position;
+	for (; count < most && position < walk->bytes.len; position += record_span(&records[count++])) {
+		const uint8_t *at = walk->bytes.ptr + position;
+		size_t left = walk->bytes.len - position;
+		__builtin_prefetch((const void *)((uintptr_t)at + 1024)); // each record's place depends on the last
+		if (!read_record(at, left, &records[count])) {
+			walk->damaged = left < 4 || at[3] != PADDING;
+			break;
+		}
+	}
+	walk->position = position;
+	return count;
 }
 
 // A batch is a time, 16 tids and their priorities, then packets of four forms that their low two bits tell apart.

@@ -64,10 +64,14 @@ struct record {
 
 typedef VEC(struct record) vec_record;
 
-enum walk { WALK_RECORD, WALK_END, WALK_DAMAGED };
+struct walk {
+	struct bytes bytes;
+	size_t position;
+	bool damaged;
+};
 
-// Reads the record at `*position`, and moves past it. The payload is known to hold its kind's fields of fixed size.
-enum walk record_next(struct bytes records, size_t *position, struct record *record);
+// Reads the next records, up to `most`, and gives their number. Each payload holds its kind's fields of fixed size.
+size_t walk_records(struct walk *walk, struct record *records, size_t most);
 
 static inline bool record_may_have_items(const struct record *record)
 {
@@ -102,6 +106,11 @@ static inline struct frames frames_to_end(struct cursor *c, size_t word_size)
 {
 	size_t left = cursor_left(c);
 	return (struct frames){cursor_take(c, left), word_size == 8 ? left / 8 : left / 4, word_size};
+}
+
+static inline struct frames frames_from(struct frames frames, size_t first)
+{
+	return (struct frames){frames.words + first * frames.word_size, frames.depth - first, frames.word_size};
 }
 
 static inline uint64_t frame_at(struct frames frames, size_t index)

@@ -327,7 +327,8 @@ static void report_samples(const struct replay *replay)
 void replay_trace(struct survey *survey, const struct request *want)
 {
 	struct replay replay = {survey, survey->profile};
-	locator_init(&replay.locator, &survey->spans, &survey->images, &survey->roster);
+	locator_init(&replay.locator, &survey->spans, &survey->images, &survey->roster,
+		     survey_count(survey, STACK_KINDS));
 	replay.stitcher = (struct stitcher){survey->profile, &survey->roster, &replay.locator, finish_owner, &replay};
 	replay.stitcher.expects_stacks = survey_count(survey, STACK_KINDS);
 	declare_events(&replay);

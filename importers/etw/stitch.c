@@ -184,24 +184,14 @@ void stitch_event(struct stitcher *stitcher, task_id thread, const struct owner 
 
 // --- Fragments
 
-// The frames of a fragment that starts the owner's stack, or else continues it. Callers' frames are return addresses,
-// and the call lies before them.
-static stack_id locate_frames(struct stitcher *stitcher, task_id process, struct frames frames,
-			      const struct owner *started)
+// The fragment with which the owner's stack starts. Its first frame is nearly always a sample's own address.
+static stack_id locate_start(struct stitcher *stitcher, task_id process, struct frames frames,
+			     const struct owner *owner)
 {
-	size_t depth = stitcher->profile->needs & WITH_STACKS ? frames.depth : 1, next = 0;
-	stitcher->frames.len = 0;
-	vec_reserve(&stitcher->frames, depth + 1);
-	location_id *located = stitcher->frames.at;
-	if (started && has_ip(started)) {
-		*located++ = started->leaf;
-		next = frame_at(frames, 0) == started->address;
-	} else if (started) {
-		*located++ = locate(stitcher->locator, process, frame_at(frames, next++));
-	}
-	for (; next < depth; next++)
-		*located++ = locate(stitcher->locator, process, frame_at(frames, next) - 1);
-	return profile_stack(stitcher->profile, stitcher->frames.at, (size_t)(located - stitcher->frames.at));
+	uint64_t first = frame_at(frames, 0);
+	location_id leaf = has_ip(owner) ? owner->leaf : locate(stitcher->locator, process, first);
+	return locate_stack(stitcher->locator, process, &leaf,
+			    frames_from(frames, !has_ip(owner) || first == owner->address));
 }
 
 // A complete user stack ends in ntdll.dll.
@@ -225,7 +215,7 @@ static void give_kernel_half(struct stitcher *stitcher, task_id process, struct 
 	owner->state |= HAS_KERNEL_HALF;
 	owner->kernel_depth = (uint16_t)frames.depth;
 	if (frames.depth)
-		owner->kernel = locate_frames(stitcher, process, frames, owner);
+		owner->kernel = locate_start(stitcher, process, frames, owner);
 }
 
 // `as_callers` remembers the frames for the next owner whose stack they continue.
@@ -242,11 +232,11 @@ static void give_user_half(struct stitcher *stitcher, task_id process, struct ow
 	if (!frames.depth)
 		return;
 	if (!owner->kernel_depth && !(owner->state & IN_KERNEL && has_ip(owner))) {
-		owner->user = locate_frames(stitcher, process, frames, owner);
+		owner->user = locate_start(stitcher, process, frames, owner);
 		return;
 	}
 	if (!*as_callers)
-		*as_callers = locate_frames(stitcher, process, frames, NULL);
+		*as_callers = locate_stack(stitcher->locator, process, NULL, frames);
 	owner->user = *as_callers;
 }
 
@@ -256,10 +246,8 @@ static void give_whole_stack(struct stitcher *stitcher, task_id process, struct 
 	struct frames kernel = {frames.words, 0, frames.word_size};
 	while (is_kernel_address(stitcher->locator, frame_at(frames, kernel.depth)))
 		kernel.depth++;
-	struct frames user = {frames.words + kernel.depth * frames.word_size, frames.depth - kernel.depth,
-			      frames.word_size};
 	give_kernel_half(stitcher, process, owner, kernel);
-	give_user_half(stitcher, process, owner, user, as_callers);
+	give_user_half(stitcher, process, owner, frames_from(frames, kernel.depth), as_callers);
 }
 
 // A thread that no record describes is known only by the pid in its stacks.

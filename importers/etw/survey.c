@@ -96,6 +96,7 @@ static void keep_extract(struct surveyor *surveyor, struct decoded *decoded)
 	decoded->buffer->body = decoded->extract;
 	decoded->buffer->length = (uint32_t)decoded->extract.len;
 	decoded->buffer->compressed = false;
+	decoded->buffer->extracted = true;
 	surveyor->kept_bytes += decoded->extract.len;
 	surveyor->pass.extracts = surveyor->kept_bytes < MOST_KEPT_BYTES;
 	decoded->extract = (struct bytes){0};

@@ -27,7 +27,7 @@ bool trace_probe(struct bytes head)
 bool logfile_read(struct bytes head, struct logfile *header)
 {
 	struct record record;
-	if (!trace_probe(head) || record_next(head, &(size_t){BUFFER_HEADER_SIZE}, &record) != WALK_RECORD)
+	if (!trace_probe(head) || !walk_records(&(struct walk){head, BUFFER_HEADER_SIZE}, &record, 1))
 		return false;
 	struct cursor c = record_payload(&record);
 	*header = (struct logfile){.origin = record.time, .compression = load_le16(head.ptr + AT_COMPRESSION)};

@@ -14,6 +14,7 @@ struct buffer {
 	uint16_t cpu;
 	uint16_t compression; // an xca_format
 	bool compressed, cut;
+	bool extracted; // the first pass has replaced the body with a plain copy of its timeline records
 	uint64_t first_time; // of its timeline records, or NO_TIME; found by the first pass
 };
 
