@@ -121,7 +121,7 @@ static struct msvc_symbol take_initializer(struct msvc_parser *parser, const cha
 	struct msvc_name name = msvc_symbol_name(parser);
 	const char *subject = msvc_join(parser, name.scopes, name.last), *quote = "'";
 	if (is_at_variable(parser)) {
-		subject = take_variable(parser, subject);
+		take_variable(parser, subject);
 		quote = "`";
 		if (!msvc_eat(parser, is_member ? "@@" : "@"))
 			msvc_fail(parser);

@@ -25,7 +25,7 @@ def undname(symbols, *options):
 def host_library_options():
     """Lets clang compile the host's C++ headers for Windows, which gives the symbols of real templates."""
     search = tool("sh", "-c", "clang -x c++ -E -v /dev/null 2>&1")
-    return ["-std=c++17", "-w", "-fno-ms-compatibility", "-fgnuc-version=4.2.1", "-U_MSC_VER", "-D_GNU_SOURCE",
+    return ["-std=c++17", "-w", "-fno-ms-compatibility", "-fgnuc-version=4.2.1", "-U_MSC_VER", "-D_GNU_SOURCE", "-D__x86_64__",
             *(f"-isystem{folder}" for folder in re.findall(r"^ (/\S+)$", search, re.MULTILINE))]
 
 

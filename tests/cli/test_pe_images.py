@@ -30,7 +30,7 @@ def test_an_export_names_its_own_code_and_no_other(tmp_path, machine):
     if machine != "x86":
         assert names["local"] == {f"app.exe+{functions['local'].start:#x}"}
     module = module_of(capture)
-    assert module["named_from"] == str(image.path) and module["problem"].startswith("app.pdb was not found; ")
+    assert module["symbols"] == str(image.path) and module["problem"].startswith("app.pdb was not found; ")
 
 
 def test_a_part_split_off_a_function_is_found_through_its_chained_unwind_data(tmp_path):

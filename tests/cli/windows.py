@@ -1,10 +1,11 @@
 """Builds Windows programs with clang and lld-link, and captures that sample them."""
 import re
 import uuid
+from collections import defaultdict
 from pathlib import Path
 
 from etl_writer import Etl
-from support import DATA, report, tool
+from support import DATA, profkit, report, tool
 
 SOURCES = DATA / "programs" / "windows"
 TARGETS = {"x64": "x86_64", "x86": "i686", "arm64": "aarch64"}
@@ -79,3 +80,14 @@ def module_of(path, *options, **run_options):
     """What `info` says about the one module of a `capture`."""
     [module] = report("info", path, *options, **run_options)["modules"]
     return module
+
+
+def frames_by_address(path):
+    """The (function, file, line) of each frame at each address of a `capture`, innermost first."""
+    stacks = profkit("convert", path, "--inline", "--to", "folded", "-o", "-").splitlines()
+    chains = [[frame.removesuffix("_[i]") for frame in line.rpartition(" ")[0].split(";")[::-1]] for line in stacks]
+    chain_of = {frozenset(chain): chain for chain in chains}
+    found = defaultdict(dict)
+    for row in report("top", path, "--inline", "--by", "thread,function,line")["rows"]:
+        found[row["tid"]][row["function"]] = (row["function"], row["file"], row["line"])
+    return {address: [frames[name] for name in chain_of[frozenset(frames)]] for address, frames in found.items()}
