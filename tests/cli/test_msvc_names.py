@@ -25,7 +25,8 @@ def undname(symbols, *options):
 def host_library_options():
     """Lets clang compile the host's C++ headers for Windows, which gives the symbols of real templates."""
     search = tool("sh", "-c", "clang -x c++ -E -v /dev/null 2>&1")
-    return ["-std=c++17", "-w", "-fno-ms-compatibility", "-fgnuc-version=4.2.1", "-U_MSC_VER", "-D_GNU_SOURCE", "-D__x86_64__",
+    return ["-std=c++17", "-w", "-fno-ms-compatibility", "-fgnuc-version=4.2.1", "-U_MSC_VER", "-D_GNU_SOURCE",
+            "-D__x86_64__", "-U__ILP32__",  # so that glibc asks for no 32-bit headers
             *(f"-isystem{folder}" for folder in re.findall(r"^ (/\S+)$", search, re.MULTILINE))]
 
 
