@@ -249,10 +249,13 @@ static void put_line(struct body *b, uint64_t key, uint64_t calls)
 {
 	struct place place = b->places.at[key >> 32];
 	uint32_t kind = (uint32_t)key;
+	if (kind == LINE_INCLUSIVE)
+		book(b, place.function, 1)->entries += calls;
+	if (kind == LINE_INCLUSIVE && !b->w->knows_inclusive)
+		return;
 	if (move_to(b, place, GUISE_REAL))
 		vec_push(&b->inlined, place);
 	if (kind == LINE_INCLUSIVE) {
-		book(b, place.function, 1)->entries += calls;
 		put_string(b->w->out, "#: inclusive");
 		put_costs(b, b->row);
 	} else if (kind == LINE_SELF) {
@@ -363,9 +366,11 @@ static bool callgrind_write(struct profile *profile, const struct export_options
 {
 	if (!profile->events.len)
 		return fail(err, "%s: it has no event, and a callgrind file needs one; record samples", options->title);
+	bool knows_inclusive = profile->has & WITH_STACKS || profile->states_inclusive;
 	graph_from_stacks(profile, CHARGE_OUTERMOST);
 	graph_state_inclusive(profile);
-	struct writer w = {profile, options, out, .cycles = callgrind_plan_cycles(profile, options->event)};
+	struct writer w = {profile, options, out, .knows_inclusive = knows_inclusive};
+	w.cycles = callgrind_plan_cycles(profile, options->event);
 	callgrind_choose_columns(&w);
 	callgrind_names_init(&w);
 	put_parts(&w);

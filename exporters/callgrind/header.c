@@ -91,8 +91,11 @@ void callgrind_choose_columns(struct writer *w)
 			vec_push(&w->columns, (struct column){cost.event, true, false,
 							      identifier(profile, &taken, cost.name, "_samples")});
 	}
-	VEC_EACH(formula, &profile->formulas)
-		vec_push(&w->formula_names, identifier(profile, &taken, formula->name, ""));
+	VEC_EACH(formula, &profile->formulas) {
+		event_id event;
+		bool has_column = profile_find_event(profile, profile->strings.at[formula->name], &event);
+		vec_push(&w->formula_names, has_column ? 0 : identifier(profile, &taken, formula->name, ""));
+	}
 	if (w->columns.len > KCACHEGRIND_MOST_COLUMNS)
 		profile_note(profile, "the file has %zu columns and KCachegrind reads %d; choose events with --event",
 			     w->columns.len, KCACHEGRIND_MOST_COLUMNS);
@@ -123,10 +126,11 @@ static void put_event(struct writer *w, const struct column *column)
 		callgrind_put_flag(w, "counts-samples", event->counts_samples);
 		callgrind_put_flag(w, "cpu-time", event->cpu_time);
 		callgrind_put_flag(w, "derived", event->derived);
+		callgrind_put_flag(w, "restates", event->restates);
 	}
 	const char *unit = column->is_samples ? "samples" : printable_text(w, event->unit);
 	put_format(w->out, "event: %s : %s", printable_text(w, column->name), printable_text(w, event->name));
-	if (strcmp(unit, "count"))
+	if (strcmp(unit, "count") && !text_ends(w->profile->strings.at[event->name], column->is_samples ? unit : ")"))
 		put_format(w->out, " (%s)", unit);
 	put_char(w->out, '\n');
 }
@@ -163,6 +167,7 @@ static void put_file_header(struct writer *w)
 	callgrind_put_number(w, "format", CALLGRIND_REMARKS_VERSION);
 	callgrind_put_number(w, "parts", w->part_count);
 	callgrind_put_flag(w, "stacks", profile->has & WITH_STACKS);
+	callgrind_put_flag(w, "states-inclusive", w->knows_inclusive);
 	callgrind_put_flag(w, "calls", profile->has & WITH_CALLS);
 	callgrind_put_flag(w, "partial", profile->partial);
 	callgrind_put_flag(w, "estimated", profile->estimated);
@@ -217,7 +222,8 @@ void callgrind_put_header(struct writer *w, uint32_t thread_or_cpu)
 	VEC_EACH(column, &w->columns)
 		put_event(w, column);
 	for (size_t i = 0; i < profile->formulas.len; i++)
-		put_formula(w, &profile->formulas.at[i], w->formula_names.at[i]);
+		if (w->formula_names.at[i])
+			put_formula(w, &profile->formulas.at[i], w->formula_names.at[i]);
 	put_string(w->out, "events:");
 	VEC_EACH(column, &w->columns)
 		put_format(w->out, " %s", printable_text(w, column->name));

@@ -25,8 +25,8 @@ static string_id unique_name(struct writer *w, function_id function, string_id n
 {
 	struct profile *profile = w->profile;
 	const struct function of = profile->functions.at[function];
-	string_id file =
-		profile_intern(profile, text_base_name(profile->strings.at[callgrind_printable(profile, of.file)]));
+	string_id path = callgrind_printable(profile, of.file);
+	string_id file = profile_intern(profile, text_base_name(profile->strings.at[path]));
 	for (uint64_t holder; (holder = map_get(&w->names.holders, pair_key(name, file)));) {
 		const char *text = profile_text(profile, name);
 		if (of.module && of.module != profile->functions.at[holder - 1].module) {

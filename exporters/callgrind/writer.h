@@ -45,9 +45,10 @@ struct writer {
 	const struct export_options *options;
 	struct output *out;
 	VEC(struct column) columns;
-	vec_u32 formula_names;
+	vec_u32 formula_names; // 0 for one that was worked out, and has a column
 	struct names names;
 	struct cycle_plan cycles;
+	bool knows_inclusive; // else the profile is flat, and inclusive costs only repeat self costs
 	uint32_t part, part_count; // the first is 1
 };
 

@@ -59,9 +59,9 @@ static thread_id thread_of_part(struct reader *r)
 
 static bool read_events(struct reader *r, struct text names)
 {
-	if (r->parts && r->profile->states_inclusive != r->file.has_remarks)
+	if (r->parts && r->first_has_remarks != r->file.has_remarks)
 		return reader_fail(r, "profkit's output and another tool's are joined here; give them as two files");
-	r->profile->states_inclusive = r->file.has_remarks;
+	r->first_has_remarks = r->file.has_remarks;
 	r->parts++;
 	r->file.parts++;
 	r->part.thread = thread_of_part(r);
@@ -93,7 +93,8 @@ static void read_creator(struct reader *r, struct text creator)
 			 : text_starts(creator, "profkit ") ? WRITER_PROFKIT
 							    : WRITER_OTHER;
 	r->file.has_remarks = false;
-	profile_set_fact(r->profile, "recorder", creator);
+	if (r->file.writer != WRITER_PROFKIT)
+		profile_set_fact(r->profile, "recorder", creator);
 }
 
 static void read_description(struct reader *r, struct text description)

@@ -106,6 +106,7 @@ struct reader {
 	struct part part;
 	struct remarks remarks;
 	size_t parts; // in all files
+	bool first_has_remarks;
 
 	VEC(struct declaration) declarations;
 	struct map declaration_of; // by name, plus one

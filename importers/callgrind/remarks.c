@@ -39,16 +39,18 @@ static string_id *string_named(struct reader *r, struct text key)
 static bool *flag_named(struct reader *r, struct text key)
 {
 	struct remarks *next = &r->remarks;
-	return text_is(key, "uncounted")        ? &next->uncounted
-	       : text_is(key, "unnamed")        ? &next->function.unnamed
-	       : text_is(key, "main")           ? &next->module.main
-	       : text_is(key, "kernel")         ? &next->module.kernel
-	       : text_is(key, "counts-samples") ? &next->event.counts_samples
-	       : text_is(key, "cpu-time")       ? &next->event.cpu_time
-	       : text_is(key, "derived")        ? &next->event.derived
-	       : text_is(key, "partial")        ? &r->profile->partial
-	       : text_is(key, "estimated")      ? &r->profile->estimated
-						: NULL;
+	return text_is(key, "uncounted")          ? &next->uncounted
+	       : text_is(key, "unnamed")          ? &next->function.unnamed
+	       : text_is(key, "main")             ? &next->module.main
+	       : text_is(key, "kernel")           ? &next->module.kernel
+	       : text_is(key, "counts-samples")   ? &next->event.counts_samples
+	       : text_is(key, "cpu-time")         ? &next->event.cpu_time
+	       : text_is(key, "derived")          ? &next->event.derived
+	       : text_is(key, "restates")         ? &next->event.restates
+	       : text_is(key, "states-inclusive") ? &r->profile->states_inclusive
+	       : text_is(key, "partial")          ? &r->profile->partial
+	       : text_is(key, "estimated")        ? &r->profile->estimated
+						  : NULL;
 }
 
 // Files that were joined each give theirs.

@@ -190,10 +190,13 @@ def test_a_stored_baseline_opens_whole():
     assert [(event["name"], event["unit"], event["samples"], event["total"]) for event in info["events"]] == [
         ("cpu-clock", "ns", 10, 10000)]
     assert {(row["function"], row["symbol"], row["module"], row["self"], row["inclusive"], row["samples"])
-            for row in rows(path)} == STORED
-
-
-STORED = set()
+            for row in rows(path)} == {
+        ("main", "main", "app", 1000, 8000, 1),
+        ("parse(int)", "_Z5parsei", "app", 2000, 7000, 2),
+        ("expand(int)", "_Z6expandi", "app", 4000, 6000, 4),
+        ("init", "init", "app", 1000, 1000, 1),
+        ("init", "init", "libz.so.1", 2000, 2000, 2)}
+    assert costs(path, "--by", "line", key="line") == {9: 1000, 21: 2000, 31: 3000, 5: 1000, 3: 1000, 4: 2000}
 
 
 def test_every_cut_of_our_own_file_is_refused(tmp_path):
