@@ -127,7 +127,7 @@ static bool cpu_read(struct capture *capture, const struct request *want, struct
 	out->has = WITH_STACKS;
 
 	SCOPED(address_space_deinit) struct address_space space = {0};
-	read_memory_map(lines_of(map), want->exe, out, &space);
+	read_memory_map(lines_of(map), want, out, &space);
 	if (!add_samples(in, words, period, &space, out, err))
 		return false;
 	if (!out->sample_count)

@@ -160,7 +160,7 @@ static bool read_stacks(struct heap *heap, struct lines lines, const struct requ
 	struct lines map = lines;
 	map.in = NULL;
 	bool has_map = find_map(&map), cut = !has_map && heap->needs_map;
-	read_memory_map(map, want->exe, heap->profile, &heap->space);
+	read_memory_map(map, want, heap->profile, &heap->space);
 	for (struct text line; next_line(&lines, &line) && !starts_map(line);)
 		if (!(cut && lines.unterminated) && !read_stack(heap, line))
 			return fail_line(err, lines.in, lines.number,

@@ -1,6 +1,9 @@
 #include "importers/pprof/maps.h"
 
 #include <limits.h>
+#include <unistd.h>
+
+#include "importers/symbols/elf_file.h"
 
 struct mapping mapping_of_file(struct profile *profile, struct mapped_file file)
 {
@@ -65,7 +68,37 @@ static string_id expand_path(struct profile *profile, struct text definition, st
 	return profile_printf(profile, "%.*s%.*s", (int)definition.len, definition.ptr, (int)path.len, path.ptr);
 }
 
-void read_memory_map(struct lines lines, const char *exe, struct profile *profile, struct address_space *space)
+// The map has no build ids, but a file at the same path whose code ends on another page is another build.
+static bool is_another_build(const char *path, struct mapped_file mapped)
+{
+	SCOPED(elf_file_close) struct elf_file *file = *path == '/' ? elf_file_open(path) : NULL;
+	if (!file)
+		return false;
+	uint64_t end = mapped.offset + (mapped.end - mapped.start);
+	VEC_EACH(segment, &file->segments)
+		if (end - (segment->offset + segment->size) < (uint64_t)getpagesize())
+			return false;
+	return true;
+}
+
+static void map_file(struct address_space *space, struct profile *profile, const struct request *want,
+		     struct mapped_file file)
+{
+	struct mapping mapping = mapping_of_file(profile, file);
+	bool replaced = want->symbol_folders.len || (want->exe && file.main);
+	if (!replaced && is_another_build(profile_text(profile, file.path), file)) {
+		struct module unnamed = {.path = file.path, .main = file.main};
+		unnamed.problem = profile_printf(profile,
+						 "%s is another build than the one that ran and was not used; "
+						 "put that one in a folder and give that with --symbols",
+						 profile_text(profile, file.path));
+		mapping.module = profile_module(profile, unnamed);
+	}
+	address_space_map(space, mapping);
+}
+
+void read_memory_map(struct lines lines, const struct request *want, struct profile *profile,
+		     struct address_space *space)
 {
 	struct text definition = {0};
 	bool main_seen = false;
@@ -76,15 +109,16 @@ void read_memory_map(struct lines lines, const char *exe, struct profile *profil
 			file.path = expand_path(profile, definition, path);
 			file.main = !main_seen && !is_library(path);
 			main_seen |= file.main;
-			address_space_map(space, mapping_of_file(profile, file));
+			map_file(space, profile, want, file);
 		} else if (line.len < PATH_MAX && text_find(line, "=")) {
 			definition = line;
 		}
 	}
 	if (space->maps.len)
 		return;
-	if (exe) {
-		struct mapped_file whole = {.end = UINT64_MAX, .path = profile_string(profile, exe), .main = true};
+	if (want->exe) {
+		struct mapped_file whole = {
+			.end = UINT64_MAX, .path = profile_string(profile, want->exe), .main = true};
 		address_space_map(space, mapping_of_file(profile, whole));
 	} else {
 		profile_note(profile,

@@ -15,6 +15,7 @@ struct mapping mapping_of_file(struct profile *profile, struct mapped_file file)
 module_id unmapped_module(struct profile *profile);
 
 // Reads the text that ends a gperftools profile, which is mostly a copy of /proc/PID/maps. If that has no mappings,
-// addresses are taken for link-time addresses of `exe`, which may be NULL.
-void read_memory_map(struct lines lines, const char *exe, struct profile *profile, struct address_space *space);
+// addresses are taken for link-time addresses of --exe.
+void read_memory_map(struct lines lines, const struct request *want, struct profile *profile,
+		     struct address_space *space);
 location_id locate_address(struct address_space *space, struct profile *profile, uint64_t address);

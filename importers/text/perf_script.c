@@ -36,7 +36,7 @@ static bool is_convincing(struct text line, struct text next)
 	struct sample_line sample = parse_sample_line(line);
 	struct frame_line frame;
 	bool chained = parse_frame_line(next, &frame) && (frame.module.len || starts_with_address(next));
-	if (sample.tid == NO_ID && sample.comm.len > LONGEST_COMM)
+	if ((sample.tid == NO_ID && sample.comm.len > LONGEST_COMM) || text_find(line, "\r"))
 		return false;
 	if (*line.ptr == '\t' && starts_with_address(line))
 		return true;
@@ -104,7 +104,8 @@ static event_id event_for(struct reader *reader, const struct sample_line *line)
 	if (!*known) {
 		event.cpu_time =
 			line->period != NO_COUNT && (text_starts(name, "cpu-clock") || text_starts(name, "task-clock"));
-		event.unit = event.cpu_time ? profile_string(profile, "ns") : 0;
+		bool only_samples = line->period == NO_COUNT && line->event.len && !is_tracepoint(name);
+		event.unit = profile_string(profile, event.cpu_time ? "ns" : only_samples ? "samples" : "count");
 		*known = 1 + (uint64_t)profile_add_event(profile, event);
 	}
 	reader->event_name = profile->strings.at[event.name];

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from pprof_files import cpu_profile, pprof
-from support import DATA, costs, refusal, report, tool
+from support import DATA, attempt, costs, refusal, report, tool
 
 PROGRAM = """#include <stdlib.h>
 #include <time.h>
@@ -66,6 +66,14 @@ def test_every_word_size_and_byte_order_is_read(word):
 def test_without_a_memory_map_exe_gives_the_names(program):
     spin = int(re.search(r"(\w+) T spin", tool("nm", program))[1], 16)
     assert costs("-", "--exe", program, "--event", "samples", input=cpu_profile([(2, [spin + 4])])) == {"spin": 2}
+
+
+def test_another_build_at_the_recorded_path_gives_no_names(program):
+    spin = int(re.search(r"(\w+) T spin", tool("nm", program))[1], 16)
+    for end, name in [(0x2000, "spin"), (0x9000, f"work+{spin:#x}")]:
+        file = cpu_profile([(2, [0x500000 + spin])], f"501000-{0x500000 + end:x} r-xp 00001000 08:01 77 {program}\n")
+        assert costs("-", "--event", "samples", input=file) == {name: 2}
+    assert b"another build" in attempt("top", "-", input=file).stderr
 
 
 def test_a_cut_cpu_profile_needs_partial():
