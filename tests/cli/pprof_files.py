@@ -85,6 +85,10 @@ def cpu_profile(stacks, memory_map="", word="<Q", period=10000):
     return b"".join(struct.pack(word, value) for value in words + [0, 1, 0]) + memory_map.encode()
 
 
+def address_of(function, program):
+    return int(re.search(rf"(\w+) T {function}$", tool("nm", program), re.M)[1], 16)
+
+
 @functools.cache
 def pprof_program():
     return tool("go", "tool", "-n", "pprof").strip()
@@ -97,5 +101,6 @@ def pprof(*args):
 def pprof_top(path, *options, unit="ns"):
     """Flat and cumulative values by function, without zeros."""
     text = pprof("-top", "-nodefraction=0", "-edgefraction=0", f"-unit={unit}", *options, path)
-    rows = re.findall(r"^ *(\d+)[a-zA-Z]* +\S+% +\S+% +(\d+)[a-zA-Z]* +\S+% +(.*?)(?: \((?:partial-)?inline\))?$", text, re.M)
+    text = re.sub(r" \((partial-)?inline\)", "", text)
+    rows = re.findall(r"^ *(\d+)[a-zA-Z]* +\S+% +\S+% +(\d+)[a-zA-Z]* +\S+% +(.*)", text, re.M)
     return [{row[2]: int(row[column]) for row in rows if int(row[column])} for column in (0, 1)]

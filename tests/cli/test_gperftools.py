@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from pprof_files import cpu_profile, pprof
+from pprof_files import address_of, cpu_profile, pprof
 from support import DATA, attempt, costs, refusal, report, tool
 
 PROGRAM = """#include <stdlib.h>
@@ -64,12 +64,12 @@ def test_every_word_size_and_byte_order_is_read(word):
 
 
 def test_without_a_memory_map_exe_gives_the_names(program):
-    spin = int(re.search(r"(\w+) T spin", tool("nm", program))[1], 16)
+    spin = address_of("spin", program)
     assert costs("-", "--exe", program, "--event", "samples", input=cpu_profile([(2, [spin + 4])])) == {"spin": 2}
 
 
 def test_another_build_at_the_recorded_path_gives_no_names(program):
-    spin = int(re.search(r"(\w+) T spin", tool("nm", program))[1], 16)
+    spin = address_of("spin", program)
     for end, name in [(0x2000, "spin"), (0x9000, f"work+{spin:#x}")]:
         file = cpu_profile([(2, [0x500000 + spin])], f"501000-{0x500000 + end:x} r-xp 00001000 08:01 77 {program}\n")
         assert costs("-", "--event", "samples", input=file) == {name: 2}
@@ -97,8 +97,8 @@ def test_a_sampled_heap_is_scaled_as_pprof_scales_it():
 def test_the_allocator_is_cut_off_sampled_stacks(tmp_path):
     (tmp_path / "a.c").write_text("void tc_malloc(void) {}\nint main(void) { tc_malloc(); }\n")
     tool("gcc", "a.c", cwd=tmp_path)
-    addresses = {name: int(address, 16) + 2 for address, name in re.findall(r"(\w+) T (\w+)", tool("nm", tmp_path / "a.out"))}
-    text = f"heap profile: 1: 64 [1: 64] @ heap/2\n1: 64 [1: 64] @ {addresses['tc_malloc']:#x} {addresses['main']:#x}\n"
+    allocator, main = (address_of(name, tmp_path / "a.out") + 2 for name in ("tc_malloc", "main"))
+    text = f"heap profile: 1: 64 [1: 64] @ heap/2\n1: 64 [1: 64] @ {allocator:#x} {main:#x}\n"
     assert costs("-", "--exe", tmp_path / "a.out", "--self", input=text) == {"main": 64}
 
 

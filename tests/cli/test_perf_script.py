@@ -115,7 +115,7 @@ def test_frames_are_split_from_the_right(layout, frame, function, module):
 
 
 def test_tracepoint_text_is_not_taken_for_the_frame():
-    text = "\ufeff  fio 5/5 [021] 1.791544: block:rq: 259,76 R () 576 + 8 [fio] ffffffff8beead90 start ([kernel.kallsyms])"
+    text = "\ufeff  fio 5/5 [021] 1.79154: block:rq: 9,7 R () 57 + 8 [fio] ffffffff8beead90 start ([kernel.kallsyms])"
     assert costs("-", "--event", "block:rq", input=text) == {"start": 1}
 
 

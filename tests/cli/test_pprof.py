@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from pprof_files import Pprof, field, message, pprof, pprof_top
+from pprof_files import Pprof, address_of, field, message, pprof, pprof_top
 from support import DATA, attempt, costs, profkit, record, refusal, report, tool
 
 SCRIPT = DATA / "perf-script" / "server.txt"
@@ -41,7 +41,7 @@ def convert(source, target, *options):
 
 
 def events(path):
-    return {event["name"]: (event["unit"], event["samples"], event["total"]) for event in report("info", path)["events"]}
+    return {each["name"]: (each["unit"], each["samples"], each["total"]) for each in report("info", path)["events"]}
 
 
 @pytest.mark.unsanitized
@@ -93,7 +93,7 @@ def test_labels_give_threads_and_processors(tmp_path):
 def test_addresses_are_named_from_the_binary(tmp_path):
     (tmp_path / "a.c").write_text("int hot(void) { return 1; }\nint main(void) { return hot(); }\n")
     tool("gcc", "-g", "-fPIE", "-pie", "a.c", cwd=tmp_path)
-    hot = int(re.search(r"(\w+) T hot", tool("nm", tmp_path / "a.out"))[1], 16)
+    hot = address_of("hot", tmp_path / "a.out")
     file = Pprof()
     mapping = file.mapping(0x555500001000, 0x555500002000, 0x1000, tmp_path / "a.out")
     file.sample([file.location(mapping=mapping, address=0x555500000000 + hot + 1)], 4)
@@ -105,7 +105,8 @@ def test_drop_frames_prunes_as_pprof_does(tmp_path):
     file = Pprof().add(7, "malloc|tc_.*").add(8, "tc_kept")
     for stack, count in [("main;f;malloc;refill", 1), ("malloc;main;tc_new", 2), ("main;tc_kept", 4), ("malloc", 8)]:
         file.sample(stack, count)
-    file.sample([file.location(("refill", "", 1), ("tc_inline", "", 2), ("g", "", 3)), file.location(("main", "", 0))], 16)
+    inlined = file.location(("refill", "", 1), ("tc_inline", "", 2), ("g", "", 3))
+    file.sample([inlined, file.location(("main", "", 0))], 16)
     path = file.save(tmp_path / "a")
     assert costs(path, "--self", "--inline") == {"f": 1, "main": 2, "tc_kept": 4, "malloc": 8, "g": 16}
     assert both_costs(path, "--inline") == pprof_top(path, unit="count")
@@ -178,8 +179,8 @@ def test_writing_what_was_read_back_loses_nothing(written, tmp_path):
 def test_pprof_shows_our_costs_and_labels(written):
     assert pprof_top(written) == both_costs(SCRIPT, "--inline")
     assert pprof_top(written, "-noinlines") == both_costs(SCRIPT)
-    assert pprof_top(written, "-noinlines", "-tagfocus=thread=DOM Worker 2")[0] == costs(SCRIPT, "--thread", "DOM Worker 2")
-    assert pprof_top(written, "-noinlines", "-tagfocus=cpu=0")[0] == costs(SCRIPT, "--cpu", "0")
+    for key, value in [("thread", "DOM Worker 2"), ("cpu", "0")]:
+        assert pprof_top(written, "-noinlines", f"-tagfocus={key}={value}")[0] == costs(SCRIPT, f"--{key}", value)
     assert "File: server\n" in pprof("-top", written)
 
 
@@ -210,7 +211,8 @@ def test_static_functions_of_one_name_stay_two_after_the_binary_is_gone(tmp_path
 
 def test_a_call_graph_keeps_its_self_costs_and_formulas(tmp_path):
     graph = tmp_path / "callgrind.out"
-    graph.write_text("event: Sum = Ir + 10 * Dr\nevents: Ir Dr\nfn=main\n1 10 1\ncfn=f\ncalls=2 5\n2 30 4\nfn=f\n5 30 4\n")
+    graph.write_text("event: Sum = Ir + 10 * Dr\nevents: Ir Dr\n"
+                     "fn=main\n1 10 1\ncfn=f\ncalls=2 5\n2 30 4\nfn=f\n5 30 4\n")
     stored = convert(graph, tmp_path / "a.pb.gz")
     assert both_costs(stored, "--event", "Sum") == [{"main": 20, "f": 70}, {"main": 90, "f": 70}]
     assert events(stored) == events(graph) and "Estimated" in pprof("-top", stored)
