@@ -6,7 +6,7 @@ import uuid
 
 from harness import FOLDER, ROOT
 
-sys.path.insert(0, str(ROOT / "tests" / "cli"))
+sys.path.append(str(ROOT / "tests" / "cli"))
 
 import windows  # noqa: E402
 from etl_writer import Etl  # noqa: E402
@@ -24,7 +24,8 @@ def make_program(folder, units):
     (folder / "unit.cpp").write_text(f'#include "mix.h"\nnamespace {MARK} {{\n{functions}}}\n')
     options = ["-O2", "-g", "-gcodeview", "-ffunction-sections", "-I."]
     template = windows.compile_for("x64", folder / "unit.cpp", folder / "unit.obj", *options).read_bytes()
-    objects = [windows.compile_for("x64", f"{name}.cpp", folder / f"{name}.obj", *options) for name in ("app", "digest")]
+    objects = [windows.compile_for("x64", f"{name}.cpp", folder / f"{name}.obj", *options)
+               for name in ("app", "digest")]
     for number in range(units):
         objects.append(folder / f"{number}.obj")
         objects[-1].write_bytes(template.replace(MARK.encode(), b"unit%04d" % number))
@@ -60,10 +61,11 @@ def run(bench):
     for units, count, share in [(2, 500, 1), (20, 2000, 1), (200, 2000, 0.05), (200, 20000, 1)]:
         folder = bench.input(f"pdb-{units}", lambda path: make_program(path, units))
         image = windows.Image(folder / "app.exe")
-        capture = bench.input(f"pdb-{units}/{count}.etl", lambda path: make_capture(path, image, count, share))
+        capture = bench.input(f"pdb-{units}-{count}.etl", lambda path: make_capture(path, image, count, share))
+        top = ["top", capture, "--symbols", folder]
         peer = f"llvm-symbolizer-19 --obj={image.path} --relative-address < {capture.with_suffix('.txt')}"
         title = f"{count} addresses in {share:.0%} of a {image.pdb.stat().st_size / 1e6:.0f} MB PDB"
-        bench.compare(f"lines and inline frames of {title}", ["top", capture, "--by", "line", "--inline"], peer)
-        bench.compare(f"functions of {title}", ["top", capture], peer + " --no-inlines")
+        bench.compare(f"lines and inline frames of {title}", [*top, "--by", "line", "--inline"], peer)
+        bench.compare(f"functions of {title}", top, peer + " --no-inlines")
     bench.input("pdb-none", make_capture_without_symbols)
     bench.compare("500 modules without PDBs, beside 5,000 files", ["top", FOLDER / "pdb-none" / "trace.etl"])

@@ -155,7 +155,8 @@ class Pdb:
 
     def rearrange(self, moves, sections):
         """A move is (where it was, where it is now); 0 is nowhere."""
-        self.omap = (sorted((now, was) for was, now in moves if now), sorted(move for move in moves if move[0]), sections)
+        backward = sorted((now, was) for was, now in moves if now)
+        self.omap = (backward, sorted(move for move in moves if move[0]), sections)
 
     def streams(self):
         def add(data):

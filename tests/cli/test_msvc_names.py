@@ -1,13 +1,12 @@
 """Readable Visual C++ names, beside llvm-undname."""
 import re
 
-import pytest
-
 import pdb_writer as w
 import windows
 from support import tool
 
-BRIEF = ["--no-calling-convention", "--no-return-type", "--no-access-specifier", "--no-member-type", "--no-variable-type"]
+BRIEF = ["--no-calling-convention", "--no-return-type", "--no-access-specifier", "--no-member-type",
+         "--no-variable-type"]
 
 
 def demangled(folder, symbols):
@@ -15,7 +14,8 @@ def demangled(folder, symbols):
     pdb.publics = [w.public(symbol, at) for at, symbol in enumerate(symbols)]
     pdb.write(folder / "app.pdb")
     addresses = range(0x1000, 0x1000 + len(symbols))
-    return list(windows.names_by_address(windows.capture(folder / "t.etl", addresses, pdb=(w.GUID, 1, "app.pdb"))).values())
+    capture = windows.capture(folder / "t.etl", addresses, pdb=(w.GUID, 1, "app.pdb"))
+    return list(windows.names_by_address(capture).values())
 
 
 def undname(symbols, *options):
@@ -26,16 +26,15 @@ def host_library_options():
     """Lets clang compile the host's C++ headers for Windows, which gives the symbols of real templates."""
     search = tool("sh", "-c", "clang -x c++ -E -v /dev/null 2>&1")
     return ["-std=c++17", "-w", "-fno-ms-compatibility", "-fgnuc-version=4.2.1", "-U_MSC_VER", "-D_GNU_SOURCE",
-            "-D__x86_64__", "-U__ILP32__",  # so that glibc asks for no 32-bit headers
             *(f"-isystem{folder}" for folder in re.findall(r"^ (/\S+)$", search, re.MULTILINE))]
 
 
-@pytest.mark.parametrize("machine", ["x64", "x86"])
-def test_compiled_symbols_read_as_in_llvm_undname(tmp_path, machine):
-    compiled = windows.compile_for(machine, "names.cpp", tmp_path / "names.obj", *host_library_options())
+def test_compiled_symbols_read_as_in_llvm_undname(tmp_path):
+    compiled = windows.compile_for("x64", "names.cpp", tmp_path / "names.obj", *host_library_options())
     symbols = [name for name in tool("llvm-nm-19", "-j", compiled).split() if re.match(r"\?(?!\?_[CR]|\?@)", name)]
     assert len(symbols) > 300
-    for symbol, ours, brief, full in zip(symbols, demangled(tmp_path, symbols), undname(symbols, *BRIEF), undname(symbols)):
+    forms = zip(symbols, demangled(tmp_path, symbols), undname(symbols, *BRIEF), undname(symbols), strict=True)
+    for symbol, ours, brief, full in forms:
         # The brief form also strips types inside templates, so that different functions would share a name.
         is_table = symbol.startswith(("??_7", "??_8"))
         has_inner_function = is_table or re.search(r"\$\$A|P[68]|\$[1EHIJ]\?", symbol)
@@ -46,6 +45,12 @@ def test_symbols_that_only_visual_cpp_makes(tmp_path):
     symbols = ["?dtor$0@?0???0Job@@QEAA@XZ@4HA", "??R<lambda_9f3c>@@QEBA@H@Z", "??_EJob@@W7EAAPEAXI@Z",
                "?run@Job@@$R4BA@7PPPPPPPM@A@EAAXXZ", "?run@Job@@$$J0YAXXZ", "?n@?1??c_function@@9@4HA",
                "??__E?count@Job@@2HA@@YAXXZ", "??__MJob@@QEBA_NAEBV0@@Z", "??__LJob@@QEAAXXZ", "?f@@YAX_Q@Z"]
+    assert demangled(tmp_path, symbols) == undname(symbols, *BRIEF)
+
+
+def test_symbols_of_32_bit_code(tmp_path):
+    symbols = ["?run@Job@@QAEXPBDAAH@Z", "?wait@@YGHP6GXPAX@Z0@Z", "?get@@YIP8Job@@AEXXZPQ1@H@Z", "??_9Job@@$B3AE",
+               "??_GJob@@UAEPAXI@Z", "?run@Job@@$4PPPPPPPM@A@AEXXZ"]
     assert demangled(tmp_path, symbols) == undname(symbols, *BRIEF)
 
 

@@ -28,7 +28,8 @@ def test_every_byte_of_a_program_is_named_as_llvm_symbolizer_names_it(tmp_path, 
     image = windows.build_app(tmp_path, machine)
     lines = tool("llvm-symbolizer-19", f"--obj={image.path}", "--relative-address", "--output-style=JSON",
                  input="".join(f"{address:#x}\n" for address in image.code)).splitlines()
-    expected = {address: [(frame["FunctionName"], frame["FileName"], frame["Line"]) for frame in json.loads(line)["Symbol"]]
+    expected = {address: [(frame["FunctionName"], frame["FileName"], frame["Line"])
+                          for frame in json.loads(line)["Symbol"]]
                 for address, line in zip(image.code, lines)}
     expected = {address: frames for address, frames in expected.items() if frames[-1][2]}  # not the padding
     image.path.unlink()
@@ -83,7 +84,8 @@ def test_annotations_as_visual_cpp_writes_them(name):
     site = w.site(outer, [w.ADVANCE_WITH_LENGTH, 8, 4, w.COLUMN, 3, w.ADVANCE_LINE, w.signed(-3), w.SET_FILE,
                           2 * w.FILE_ENTRY_SIZE, w.ADVANCE_WITH_LENGTH, 0x200, 0x5000], w.block(), nested)
     parts = [w.lines(0, 0x6000, (0, [(0, 1)])), w.inlinees((outer, 1, 20), (inner, 1, 40), more_files=True)]
-    pdb.unit("a.obj", [(0, 0x6000)], [w.procedure("f", 0, 0x6000, w.block(), w.block(site))], parts, ["a.c", "b.h", "c.h"])
+    pdb.unit("a.obj", [(0, 0x6000)], [w.procedure("f", 0, 0x6000, w.block(), w.block(site))], parts,
+             ["a.c", "b.h", "c.h"])
     assert name(pdb, 3, 4, 6, 8, 12, 0x5004, 0x5203, 0x5204) == [
         "f a.c:1", "a::b::outer b.h:20 < f a.c:1", "Box<int>::inner b.h:41 < a::b::outer b.h:20 < f a.c:1",
         "a::b::outer b.h:20 < f a.c:1", "f a.c:1", "a::b::outer c.h:17 < f a.c:1", "a::b::outer c.h:17 < f a.c:1",
@@ -115,16 +117,19 @@ def test_separated_code_belongs_to_its_procedure(name, tmp_path):
     rare, rarer = pdb.function_id("rare"), pdb.function_id("rarer")
     symbols = [w.procedure("f", 0, 16, w.site(rare, [w.SELECT_PIECE, 1, w.ADVANCE_WITH_LENGTH, 4, 4])),
                w.separated(0x800, 16, 0, w.site(rarer, [w.ADVANCE_WITH_LENGTH, 4, 8])), w.procedure("g", 16, 16)]
-    parts = [w.lines(0, 16, (0, [(0, 1)])), w.lines(0x800, 16, (0, [(0, 9)])), w.inlinees((rare, 0, 30), (rarer, 0, 50))]
+    parts = [w.lines(0, 16, (0, [(0, 1)])), w.lines(0x800, 16, (0, [(0, 9)])),
+             w.inlinees((rare, 0, 30), (rarer, 0, 50))]
     pdb.unit("a.obj", [(0, 32), (0x800, 16)], symbols, parts, ["a.c"])
     assert name(pdb, 4, 16, 0x800, 0x804, 0x808) == [
         "f a.c:1", "g", "f a.c:9", "rare a.c:30 < f a.c:9", "rarer a.c:50 < f a.c:9"]
-    assert [(row["function"], row["samples"]) for row in report("top", tmp_path / "t.etl")["rows"]] == [("f", 4), ("g", 1)]
+    rows = report("top", tmp_path / "t.etl")["rows"]
+    assert [(row["function"], row["samples"]) for row in rows] == [("f", 4), ("g", 1)]
 
 
 def test_addresses_of_a_rearranged_image_are_translated_back(name, tmp_path):
     pdb = w.Pdb(sections=[(0x4000, 0x100)])
-    pdb.unit("a.obj", [(0, 0x100)], [w.procedure("split", 0, 0x40)], [w.lines(0, 0x40, (0, [(0, 1), (0x20, 2)]))], ["a.c"])
+    pdb.unit("a.obj", [(0, 0x100)], [w.procedure("split", 0, 0x40)],
+             [w.lines(0, 0x40, (0, [(0, 1), (0x20, 2)]))], ["a.c"])
     pdb.publics = [w.public("Stripped", 0x40)]
     pdb.rearrange([(0x4040, 0x1000), (0x4000, 0x1010), (0, 0x1030), (0x4020, 0x1800)], [(0x1000, 0x1000)])
     assert name(pdb, 4, 0x10, 0x30, 0x804) == ["Stripped", "split a.c:1", "app.exe+0x1030", "split a.c:2"]

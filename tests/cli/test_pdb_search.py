@@ -79,7 +79,8 @@ def test_the_order_is_archive_then_beside_then_option_then_environment(tmp_path,
     with zipfile.ZipFile(archive, "w") as members:
         members.write(capture, "t.etl")
         members.write(write_pdb(tmp_path / "inner.pdb", "archived"), f"symbols/app.pdb/{KEY.lower()}/app.pdb")
-    paths = [write_pdb(tmp_path / folder / "App.pdb", folder) for folder in ("capture", "first", "second", "cached", "plain")]
+    paths = [write_pdb(tmp_path / folder / "App.pdb", folder)
+             for folder in ("capture", "first", "second", "cached", "plain")]
     options = ["--symbols", tmp_path / "first", "--symbols", tmp_path / "second"]
     env = {"_NT_SYMBOL_PATH": f";C:\\nowhere;SRV*{tmp_path}/cached*{tmp_path}/none; {tmp_path}/plain"}
     assert name_in(archive, *options, env=env) == "archived"
@@ -111,7 +112,8 @@ def test_editing_a_pdb_does_not_change_its_age(capture):
 def test_an_unmerged_trace_does_not_use_an_image_that_only_shares_its_name(tmp_path, app, changes):
     capture = windows.capture(tmp_path / "t.etl", [0x1000], **app.recorded(pdb=None, **changes))
     message = only_message(capture, "--symbols", app.path.parent)
-    assert message.startswith(f"profkit: app.exe: {app.path} ") and "merge the trace on the machine that recorded" in message
+    assert message.startswith(f"profkit: app.exe: {app.path} ")
+    assert "merge the trace on the machine that recorded" in message
 
 
 def test_an_unmerged_trace_finds_its_pdb_through_the_very_image(tmp_path, app):

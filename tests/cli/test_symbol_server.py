@@ -78,7 +78,8 @@ def files_written(folder):
 def test_a_pdb_is_downloaded_once(tmp_path, server):
     server.answers["/store" + PATH] = pdb_bytes()
     for _ in range(2):
-        assert names_by_address(capture_wanting(tmp_path), "--symbol-server", server.url + "/store/") == {0x1000: "work"}
+        names = names_by_address(capture_wanting(tmp_path), "--symbol-server", server.url + "/store/")
+        assert names == {0x1000: "work"}
     assert server.asked == ["/store" + PATH]
     assert files_written(tmp_path) == ["cache/profkit/symbols" + PATH]
 
