@@ -1,11 +1,19 @@
 #include "importers/address_space.h"
 
-static size_t first_ending_after(const struct address_space *space, uint64_t address)
+enum { MOST_IN_BLOCK = 64 };
+
+struct mapping_block {
+	uint64_t end; // of its last mapping
+	size_t users, count;
+	struct mapping maps[];
+};
+
+static size_t first_block_ending_after(const struct address_space *space, uint64_t address)
 {
-	size_t low = 0, high = space->maps.len;
+	size_t low = 0, high = space->blocks.len;
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
-		if (space->maps.at[middle].end <= address)
+		if (space->blocks.at[middle]->end <= address)
 			low = middle + 1;
 		else
 			high = middle;
@@ -15,11 +23,47 @@ static size_t first_ending_after(const struct address_space *space, uint64_t add
 
 const struct mapping *address_space_search(struct address_space *space, uint64_t address)
 {
-	size_t at = first_ending_after(space, address);
-	if (at == space->maps.len || space->maps.at[at].start > address)
+	size_t at = first_block_ending_after(space, address);
+	if (at == space->blocks.len)
 		return NULL;
-	space->last_found = at;
-	return &space->maps.at[at];
+	const struct mapping *map = space->blocks.at[at]->maps;
+	for (size_t count = space->blocks.at[at]->count; count > 1; count -= count / 2)
+		map += map[count / 2 - 1].end <= address ? count / 2 : 0;
+	return map->start <= address ? space->last_found = map : NULL;
+}
+
+static struct mapping_block *block_create(const struct mapping *maps, size_t count)
+{
+	struct mapping_block *block = mem_alloc(1, sizeof *block + count * sizeof *maps);
+	*block = (struct mapping_block){.end = maps[count - 1].end, .users = 1, .count = count};
+	memcpy(block->maps, maps, count * sizeof *maps);
+	return block;
+}
+
+static void release_blocks(struct address_space *space, size_t first, size_t end)
+{
+	for (size_t i = first; i < end; i++)
+		if (!--space->blocks.at[i]->users)
+			free(space->blocks.at[i]);
+	space->last_found = NULL;
+}
+
+// Puts the mappings, spread evenly over new blocks, in the place of a range of blocks.
+static void replace_blocks(struct address_space *space, size_t first, size_t end, const struct mapping *maps,
+			   size_t count)
+{
+	size_t added = (count + MOST_IN_BLOCK - 1) / MOST_IN_BLOCK, removed = end - first;
+	release_blocks(space, first, end);
+	if (added != removed) {
+		vec_reserve(&space->blocks, added);
+		memmove(space->blocks.at + first + added, space->blocks.at + end,
+			(space->blocks.len - end) * sizeof *space->blocks.at);
+		space->blocks.len += added - removed;
+	}
+	for (size_t i = 0; i < added; i++) {
+		size_t from = count * i / added, to = count * (i + 1) / added;
+		space->blocks.at[first + i] = block_create(maps + from, to - from);
+	}
 }
 
 // Puts the mapping, or nothing, in the place of a range.
@@ -27,26 +71,30 @@ static void replace_range(struct address_space *space, uint64_t start, uint64_t 
 {
 	if (start >= end)
 		return;
-	size_t first = first_ending_after(space, start), last = first;
-	while (last < space->maps.len && space->maps.at[last].start < end)
-		last++;
+	if (!space->blocks.len) {
+		replace_blocks(space, 0, 0, mapping, mapping ? 1 : 0);
+		return;
+	}
+	size_t first = first_block_ending_after(space, start), last = first_block_ending_after(space, end - 1);
+	first = MIN(first, space->blocks.len - 1);
+	last = MIN(last, space->blocks.len - 1);
+	const struct mapping_block *head = space->blocks.at[first], *tail = space->blocks.at[last];
 
-	struct mapping pieces[3];
+	struct mapping kept[2 * MOST_IN_BLOCK + 1];
 	size_t count = 0;
-	if (first < last && space->maps.at[first].start < start) {
-		pieces[count] = space->maps.at[first];
-		pieces[count++].end = start;
+	for (const struct mapping *map = head->maps; map < head->maps + head->count && map->start < start; map++) {
+		kept[count] = *map;
+		kept[count++].end = MIN(map->end, start);
 	}
 	if (mapping)
-		pieces[count++] = *mapping;
-	if (first < last && space->maps.at[last - 1].end > end) {
-		pieces[count] = space->maps.at[last - 1];
-		pieces[count++].start = end;
+		kept[count++] = *mapping;
+	for (const struct mapping *map = tail->maps; map < tail->maps + tail->count; map++) {
+		if (map->end <= end)
+			continue;
+		kept[count] = *map;
+		kept[count++].start = MAX(map->start, end);
 	}
-	vec_reserve(&space->maps, COUNT_OF(pieces));
-	memmove(space->maps.at + first + count, space->maps.at + last, (space->maps.len - last) * sizeof *pieces);
-	memcpy(space->maps.at + first, pieces, count * sizeof *pieces);
-	space->maps.len += count - (last - first);
+	replace_blocks(space, first, last + 1, kept, count);
 }
 
 void address_space_map(struct address_space *space, struct mapping mapping)
@@ -63,11 +111,14 @@ void address_space_copy(struct address_space *to, const struct address_space *fr
 {
 	if (to == from)
 		return;
-	to->maps.len = 0;
-	vec_append(&to->maps, from->maps.at, from->maps.len);
+	address_space_deinit(to);
+	vec_append(&to->blocks, from->blocks.at, from->blocks.len);
+	VEC_EACH(block, &to->blocks)
+		(*block)->users++;
 }
 
 void address_space_deinit(struct address_space *space)
 {
-	vec_free(&space->maps);
+	release_blocks(space, 0, space->blocks.len);
+	vec_free(&space->blocks);
 }

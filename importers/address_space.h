@@ -11,10 +11,11 @@ struct mapping {
 	function_id function; // for code that the capture names as it maps it, such as a JIT method; else 0
 };
 
-// Ready when zeroed.
+// The mappings, sorted and disjoint, lie in small blocks that never change. A change therefore rewrites a block or two
+// however many mappings there are, and a forked process shares its parent's blocks. Ready when zeroed.
 struct address_space {
-	VEC(struct mapping) maps; // sorted and disjoint
-	size_t last_found;
+	VEC(struct mapping_block *) blocks;
+	const struct mapping *last_found;
 };
 
 // Replaces whatever it overlaps; the rest of an older mapping stays.
@@ -25,14 +26,11 @@ void address_space_deinit(struct address_space *space);
 
 const struct mapping *address_space_search(struct address_space *space, uint64_t address);
 
+// The result is valid until the space changes.
 static inline const struct mapping *address_space_find(struct address_space *space, uint64_t address)
 {
-	if (space->last_found < space->maps.len) {
-		const struct mapping *last = &space->maps.at[space->last_found];
-		if (address - last->start < last->end - last->start)
-			return last;
-	}
-	return address_space_search(space, address);
+	const struct mapping *last = space->last_found;
+	return last && address - last->start < last->end - last->start ? last : address_space_search(space, address);
 }
 
 // The unknown location for an address in no mapping.

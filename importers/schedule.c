@@ -6,7 +6,7 @@ static struct thread_schedule *state_of(struct schedule *schedule, thread_id thr
 	return &schedule->threads.at[thread];
 }
 
-static void begin(struct schedule *schedule)
+void schedule_begin(struct schedule *schedule)
 {
 	struct profile *profile = schedule->profile;
 	if (schedule->begun)
@@ -33,7 +33,7 @@ static void end_slice(struct schedule *schedule, thread_id thread, uint64_t time
 
 void schedule_switch_out(struct schedule *schedule, uint64_t time, uint16_t cpu, thread_id thread, bool preempted)
 {
-	begin(schedule);
+	schedule_begin(schedule);
 	if (!thread)
 		return;
 	struct thread_schedule *state = state_of(schedule, thread);
@@ -61,7 +61,7 @@ static void end_wait(struct schedule *schedule, thread_id thread, const struct t
 
 void schedule_switch_in(struct schedule *schedule, uint64_t time, uint16_t cpu, thread_id thread)
 {
-	begin(schedule);
+	schedule_begin(schedule);
 	if (!thread)
 		return;
 	struct thread_schedule *state = state_of(schedule, thread);
@@ -71,6 +71,12 @@ void schedule_switch_in(struct schedule *schedule, uint64_t time, uint16_t cpu, 
 	else if (state->state == THREAD_PREEMPTED && time >= state->since)
 		schedule->runnable_ns += time - state->since;
 	*state = (struct thread_schedule){.state = THREAD_RUNNING, .since = time, .cpu = state->cpu};
+}
+
+void schedule_running(struct schedule *schedule, uint64_t time, uint16_t cpu, thread_id thread)
+{
+	if (state_of(schedule, thread)->state == THREAD_UNSEEN)
+		schedule_switch_in(schedule, time, cpu, thread);
 }
 
 void schedule_set_stack(struct schedule *schedule, thread_id thread, stack_id stack)

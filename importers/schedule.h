@@ -23,8 +23,12 @@ struct schedule {
 	bool begun;
 };
 
+// Adds the event. The first switch does so too.
+void schedule_begin(struct schedule *schedule);
 void schedule_switch_out(struct schedule *schedule, uint64_t time, uint16_t cpu, thread_id thread, bool preempted);
 void schedule_switch_in(struct schedule *schedule, uint64_t time, uint16_t cpu, thread_id thread);
+// The thread is seen to run: if it has never been switched in, its first slice begins here.
+void schedule_running(struct schedule *schedule, uint64_t time, uint16_t cpu, thread_id thread);
 // Where the thread waits. Call it just before either switch of that wait, or between them.
 void schedule_set_stack(struct schedule *schedule, thread_id thread, stack_id stack);
 // Someone woke the thread.

@@ -1,5 +1,5 @@
 // Stacks, samples and arcs: where costs arrive and fold.
-#include "model/profile.h"
+#include "model/costs.h"
 
 stack_id profile_stack(struct profile *profile, const location_id *frames, size_t depth)
 {
@@ -27,18 +27,24 @@ stack_id profile_stack(struct profile *profile, const location_id *frames, size_
 	return (stack_id)samples->stacks.len - 1;
 }
 
-static stack_id under_idle_root(struct profile *profile, stack_id stack)
+location_id profile_idle_root(struct profile *profile)
 {
 	if (!profile->idle_root)
 		profile->idle_root = profile_named_frame(profile, text_of("(idle)"), 0);
+	return profile->idle_root;
+}
+
+static stack_id under_idle_root(struct profile *profile, stack_id stack)
+{
+	location_id root = profile_idle_root(profile);
 	const location_id *frames = samples_frames(&profile->samples, stack);
 	size_t depth = samples_depth(&profile->samples, stack);
-	if (frames[depth - 1] == profile->idle_root)
+	if (frames[depth - 1] == root)
 		return stack;
 	location_id shallow[128];
 	SCOPED_FREE location_id *deep = depth < COUNT_OF(shallow) ? NULL : mem_alloc(depth + 1, sizeof *deep);
 	location_id *rooted = memcpy(deep ? deep : shallow, frames, depth * sizeof *frames);
-	rooted[depth] = profile->idle_root;
+	rooted[depth] = root;
 	return profile_stack(profile, rooted, depth + 1);
 }
 

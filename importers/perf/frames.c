@@ -1,0 +1,208 @@
+#include "importers/perf/frames.h"
+
+// One sample's stack as it grows, from the leaf outwards.
+struct walk {
+	struct frame_finder *finder;
+	const struct perf_sample *sample;
+	struct code_space *process;
+	vec_u32 *frames;
+	struct found_frames found;
+};
+
+void frame_finder_init(struct frame_finder *finder, struct tasks *tasks, const char *capture_path)
+{
+	*finder = (struct frame_finder){tasks, .cache = mem_zeroed(1 << LOCATION_CACHE_BITS, sizeof *finder->cache)};
+	user_stacks_init(&finder->user_stacks, tasks, capture_path);
+}
+
+void frame_finder_deinit(struct frame_finder *finder)
+{
+	user_stacks_deinit(&finder->user_stacks);
+	free(finder->cache);
+}
+
+static location_id locate_slowly(struct tasks *tasks, struct code_space *space, uint64_t address)
+{
+	bool in_image = space == &tasks->kernel && !address_space_find(&space->maps, address);
+	return address_space_locate(in_image ? &tasks->kernel_image : &space->maps, tasks->profile, address);
+}
+
+static inline location_id locate(struct frame_finder *finder, struct code_space *space, uint64_t address)
+{
+	uint32_t version = space->version;
+	uint64_t hash = (address + ((uint64_t)version << 20)) * 0x9E3779B97F4A7C15U;
+	struct cached_location *slot = &finder->cache[hash >> (64 - LOCATION_CACHE_BITS)];
+	if (__builtin_expect(slot->address != address || slot->version != version, false))
+		*slot = (struct cached_location){address, version, locate_slowly(finder->tasks, space, address)};
+	return slot->location;
+}
+
+// The mode chooses the address space. The addresses of guests and hypervisors mean nothing in the host's.
+static void add_frame(struct walk *walk, enum cpu_mode mode, uint64_t address)
+{
+	struct tasks *tasks = walk->finder->tasks;
+	location_id location = 0;
+	if (mode == MODE_KERNEL || mode == MODE_USER) {
+		location = locate(walk->finder, mode == MODE_KERNEL ? &tasks->kernel : walk->process, address);
+	} else if (mode != MODE_UNKNOWN) {
+		struct text name = text_of(mode == MODE_HYPERVISOR ? "[hypervisor]" : "[guest]");
+		module_id module =
+			profile_module(tasks->profile, (struct module){.path = profile_intern(tasks->profile, name)});
+		location = profile_named_frame(tasks->profile, name, module);
+	}
+	vec_push(walk->frames, location);
+}
+
+// Adds return addresses up to the next marker, and gives their number. This is the hottest loop of all.
+static size_t add_callers(struct frame_finder *finder, struct code_space *space, struct words chain, bool big_endian,
+			  vec_u32 *frames)
+{
+	// simpleperf has already moved its addresses into the call.
+	uint64_t into_call = finder->tasks->recording->from_simpleperf ? 0 : 1, address = 1;
+	vec_reserve(frames, chain.count);
+	location_id *out = frames->at + frames->len;
+	size_t count = 0;
+	for (; count < chain.count; count++) {
+		uint64_t entry = load_u64(chain.at + 8 * count, big_endian);
+		if (entry >= CONTEXT_FIRST)
+			break;
+		address = entry;
+		out[count] = locate(finder, space, address - into_call);
+	}
+	frames->len += address ? count : count - 1; // the outermost frame's return address is 0
+	return count;
+}
+
+static struct words chain_from(const struct perf_sample *sample, size_t index)
+{
+	return (struct words){sample->chain.at + 8 * index, sample->chain.count - index};
+}
+
+static bool has_branch_stack(const struct perf_sample *sample)
+{
+	return sample->event->branch_type & BRANCH_CALL_STACK && sample->branches.count;
+}
+
+// Each entry's `from` is a call instruction itself.
+static void add_branch_callers(struct walk *walk)
+{
+	const struct perf_sample *sample = walk->sample;
+	for (size_t i = 0; i < sample->branches.count; i++) {
+		uint64_t from = load_u64(sample->branches.at + i * BRANCH_ENTRY_SIZE, sample->big_endian);
+		if (from)
+			add_frame(walk, MODE_USER, from);
+	}
+}
+
+static void add_missing_caller(struct walk *walk, uint64_t address, size_t next)
+{
+	const struct perf_sample *sample = walk->sample;
+	uint64_t caller = user_stacks_missing_caller(&walk->finder->user_stacks, sample, walk->process, address);
+	if (caller && (next == sample->chain.count || caller != perf_chain_entry(sample, next)))
+		add_frame(walk, MODE_USER, caller - 1);
+}
+
+static enum cpu_mode mode_after(uint64_t marker)
+{
+	if (marker == CONTEXT_KERNEL || marker == CONTEXT_USER)
+		return marker == CONTEXT_KERNEL ? MODE_KERNEL : MODE_USER;
+	return marker == CONTEXT_HYPERVISOR ? MODE_HYPERVISOR : MODE_GUEST_KERNEL;
+}
+
+// Adds the entries from `at` to the next marker, and gives that marker's place. The first is an interrupted
+// instruction; in the sample's own mode it repeats the leaf, less precisely.
+static size_t add_part(struct walk *walk, enum cpu_mode mode, size_t at, bool is_first)
+{
+	const struct perf_sample *sample = walk->sample;
+	// The processor can enter the kernel between a precise sample and the interrupt that takes its chain.
+	bool entered_later = mode == MODE_KERNEL && sample->mode == MODE_USER;
+	bool repeats_leaf = sample->ip != NO_ADDRESS && (mode == sample->mode || (is_first && mode > MODE_USER));
+	uint64_t first = perf_chain_entry(sample, at++);
+	if (!entered_later && !repeats_leaf)
+		add_frame(walk, mode, first);
+	if (mode == MODE_USER && has_branch_stack(sample)) {
+		add_branch_callers(walk);
+		return sample->chain.count;
+	}
+	if (mode == MODE_USER && sample->abi)
+		add_missing_caller(walk, first, at);
+	if (mode <= MODE_USER && !entered_later)
+		return at + add_callers(walk->finder, mode == MODE_USER ? walk->process : &walk->finder->tasks->kernel,
+					chain_from(sample, at), sample->big_endian, walk->frames);
+	while (at < sample->chain.count && perf_chain_entry(sample, at) < CONTEXT_FIRST)
+		at++;
+	return at;
+}
+
+// True if the chain has user frames.
+static bool add_chain(struct walk *walk)
+{
+	const struct perf_sample *sample = walk->sample;
+	enum cpu_mode mode = MODE_USER;
+	size_t entries = 0, user_entries = 0;
+	for (size_t at = 0; at < sample->chain.count;) {
+		uint64_t entry = perf_chain_entry(sample, at);
+		if (entry == CONTEXT_USER_DEFERRED && at + 1 < sample->chain.count) {
+			walk->found =
+				(struct found_frames){.deferred = true, .cookie = perf_chain_entry(sample, at + 1)};
+			return true;
+		}
+		if (entry >= CONTEXT_FIRST) {
+			mode = mode_after(entry);
+			at++;
+			continue;
+		}
+		size_t count = add_part(walk, mode, at, !entries) - at;
+		at += count;
+		entries += count;
+		user_entries += mode == MODE_USER ? count : 0;
+	}
+	if (entries == sample->event->deepest_chain && !has_branch_stack(sample) &&
+	    !walk->finder->tasks->recording->from_simpleperf)
+		walk->found.flags = SAMPLE_TRUNCATED | SAMPLE_BROKEN;
+	return user_entries;
+}
+
+static void add_unwound(struct walk *walk, struct user_stack stack)
+{
+	bool repeats_leaf = walk->sample->mode == MODE_USER && walk->sample->ip != NO_ADDRESS;
+	vec_reserve(walk->frames, stack.count);
+	for (size_t i = repeats_leaf; i < stack.count; i++)
+		walk->frames->at[walk->frames->len++] = locate(walk->finder, walk->process, stack.addresses[i]);
+	if (stack.end != UNWOUND)
+		walk->found.flags |= SAMPLE_BROKEN | (stack.end == UNWIND_TRUNCATED ? SAMPLE_TRUNCATED : 0);
+}
+
+struct found_frames frames_of_sample(struct frame_finder *finder, const struct perf_sample *sample, thread_id thread,
+				     vec_u32 *frames)
+{
+	struct walk walk = {finder, sample, tasks_space(finder->tasks, thread), frames};
+	size_t start = frames->len;
+	bool with_stacks = finder->tasks->profile->needs & WITH_STACKS, has_user_frames = false;
+	if (sample->ip != NO_ADDRESS)
+		add_frame(&walk, sample->mode, sample->ip);
+	if (with_stacks || sample->ip == NO_ADDRESS)
+		has_user_frames = add_chain(&walk);
+	if (with_stacks && perf_sample_has_user_stack(sample)) {
+		struct user_stack stack = user_stacks_take(&finder->user_stacks);
+		if (!has_user_frames)
+			add_unwound(&walk, stack);
+	} else if (with_stacks && !has_user_frames && has_branch_stack(sample) && sample->mode == MODE_USER) {
+		add_branch_callers(&walk);
+		has_user_frames = true;
+	}
+	finder->chains += has_user_frames;
+	if (frames->len == start)
+		vec_push(frames, 0);
+	return walk.found;
+}
+
+void frames_of_deferred(struct frame_finder *finder, struct cursor chain, thread_id thread, vec_u32 *frames)
+{
+	struct code_space *process = tasks_space(finder->tasks, thread);
+	if (cursor_left(&chain) < 8)
+		return;
+	vec_push(frames, locate(finder, process, cursor_u64(&chain)));
+	add_callers(finder, process, (struct words){chain.file + chain.pos, cursor_left(&chain) / 8}, chain.big_endian,
+		    frames);
+}

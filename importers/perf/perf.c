@@ -1,0 +1,159 @@
+// Reads perf.data: files, pipe streams and folders, from perf and from simpleperf.
+//
+// Records pass through three stages, a batch at a time: order.c sorts them, replay.c follows them, and journal.c folds
+// what they cost. In each turn the stages work on successive batches, in parallel if that is allowed. Batches are
+// cut, and ids are given, in the same way for any number of threads.
+#include "importers/perf/order.h"
+#include "importers/perf/replay.h"
+#include "model/base/parallel.h"
+
+enum { STAGE_COUNT = 3, LEAST_RECORDS_FOR_THREADS = 32 };
+
+struct reader {
+	struct recording recording;
+	struct record_order order;
+	struct replay replay;
+	struct schedule schedule;
+	struct batch batches[2];
+	struct journal journals[2];
+	size_t turn;
+};
+
+static void reader_deinit(struct reader *reader)
+{
+	for (size_t i = 0; i < 2; i++) {
+		batch_deinit(&reader->batches[i]);
+		journal_deinit(&reader->journals[i]);
+	}
+	schedule_deinit(&reader->schedule);
+	replay_deinit(&reader->replay);
+	record_order_deinit(&reader->order);
+	recording_deinit(&reader->recording);
+}
+
+// Ordering comes last: the final turn leaves it out.
+static void run_stage(void *context, size_t stage)
+{
+	struct reader *reader = context;
+	size_t current = reader->turn % 2, other = 1 - current;
+	if (stage == 0)
+		replay_records(&reader->replay, &reader->batches[current].records, &reader->journals[current]);
+	else if (stage == 1)
+		journal_fold(&reader->journals[other], &reader->schedule);
+	else
+		record_order_fill(&reader->order, &reader->batches[other]);
+}
+
+// Between turns nothing else runs, so this is where the description of the recording may change.
+static bool begin_turn(struct reader *reader, struct error *err)
+{
+	struct recording *recording = &reader->recording;
+	const struct batch *batch = &reader->batches[reader->turn % 2];
+	bool has_build_ids = false;
+	VEC_EACH(record, &batch->about_recording) {
+		if (!recording_read_record(recording, *record, err))
+			return false;
+		has_build_ids |= record->type == RECORD_BUILD_ID;
+	}
+	if (has_build_ids)
+		tasks_apply_build_ids(&reader->replay.tasks);
+	if (recording->events_unsettled && (batch->records.len || reader->order.finished)) {
+		perf_events_settle(&recording->events);
+		recording->events_unsettled = false;
+	}
+	journal_prepare(&reader->journals[1 - reader->turn % 2], &reader->schedule);
+	return true;
+}
+
+static bool read_records(struct reader *reader, struct error *err)
+{
+	const struct recording *recording = &reader->recording;
+	for (bool last = false; !last && !recording->profile->fault; reader->turn++) {
+		if (!begin_turn(reader, err))
+			return false;
+		last = reader->order.finished;
+		const struct batch *batch = &reader->batches[reader->turn % 2];
+		bool worth_threads = batch->records.len >= LEAST_RECORDS_FOR_THREADS && !last;
+		parallel_for(worth_threads ? recording->want->jobs : 1, last ? STAGE_COUNT - 1 : STAGE_COUNT, run_stage,
+			     reader);
+		if (reader->replay.damaged && !recording->want->partial)
+			return recording_fail_record(recording, &reader->replay.first_damaged, err);
+	}
+	struct journal *journal = &reader->journals[1 - reader->turn % 2];
+	deferred_give_up(&reader->replay.deferred, journal);
+	journal_prepare(journal, &reader->schedule);
+	journal_fold(journal, &reader->schedule);
+	return recording->profile->fault || record_order_check(&reader->order, recording->profile, err);
+}
+
+static const char *why_empty(const struct recording *recording)
+{
+	if (recording->has_counts)
+		return "it holds the counts of `perf stat record`, and no samples; record with `perf record`";
+	if (recording->has_hardware_trace)
+		return "it holds a hardware trace, and no samples; make samples from it with `perf inject "
+		       "--itrace=i100usg`";
+	return "perf took no samples; record for longer, or more often with -F, or an event that occurs, such as -e "
+	       "cpu-clock";
+}
+
+static void count_losses(const struct replay *replay, struct profile *profile)
+{
+	profile->lost = replay->lost_samples + MAX(replay->lost_records, replay->lost_restated);
+	if (replay->throttled)
+		profile_count_detail(profile, "throttled", replay->throttled);
+	if (replay->filtered)
+		profile_count_detail(profile, "filtered", replay->filtered);
+	profile_count_skipped(profile, "records of unknown types", replay->unknown_records);
+	profile_count_skipped(profile, "samples of unknown events", replay->unknown_events);
+	profile_count_skipped(profile, "damaged records", replay->damaged);
+	profile_count_skipped(profile, "stack dumps of a processor other than x86 and arm64",
+			      replay->finder.user_stacks.on_other_machines);
+	profile->partial |= replay->damaged > 0;
+}
+
+static void finish(struct reader *reader, struct profile *profile)
+{
+	const struct replay *replay = &reader->replay;
+	schedule_finish(&reader->schedule, replay->last_time);
+	perf_events_finish(&reader->recording.events);
+	count_losses(replay, profile);
+	profile->sample_count = replay->samples;
+	if (replay->first_time != NO_TIME) {
+		profile->start = replay->first_time;
+		profile->duration = replay->last_time - replay->first_time;
+	}
+	profile->has |= replay->has_markers ? WITH_MARKERS : 0U;
+	profile->roots_unchecked = replay->finder.chains > 0;
+	profile->all_cpus = reader->recording.cpu_wide && !reader->recording.restricted;
+	if (!replay->samples && !replay->has_switches)
+		profile->why_empty = profile_string(profile, why_empty(&reader->recording));
+	if (replay->has_one_sided_switches && profile->needs & WITH_DETAILS)
+		profile_note(profile, "the recording shows when threads stop but not when they go on, so there is no "
+				      "off-cpu event; record with --switch-events");
+}
+
+static bool perf_read(struct capture *capture, const struct request *want, struct profile *out, struct error *err)
+{
+	SCOPED(reader_deinit) struct reader reader = {.recording = {out, want}, .schedule = {out}};
+	if (!recording_open(&reader.recording, capture->inputs.at, err))
+		return false;
+	record_order_init(&reader.order, &reader.recording);
+	replay_init(&reader.replay, &reader.recording, capture->inputs.at->path);
+	if (!read_records(&reader, err))
+		return false;
+	if (!reader.recording.events.all.len)
+		return fail_at(err, reader.recording.main, reader.recording.main->data.len,
+			       "the stream ends before it declares an event; record it again");
+	finish(&reader, out);
+	return true;
+}
+
+const struct importer perf_importer = {
+	.name = "perf",
+	.summary = "perf.data from perf record or simpleperf: a file, a pipe stream or a folder",
+	.probe = perf_probe,
+	.read = perf_read,
+	.usual_names = "perf.data perf.data.* *.perf.data",
+	.owns_folder = perf_owns_folder,
+};
