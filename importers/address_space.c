@@ -10,10 +10,10 @@ struct mapping_block {
 
 static size_t first_block_ending_after(const struct address_space *space, uint64_t address)
 {
-	size_t low = 0, high = space->blocks.len;
+	size_t low = 0, high = space->maps.len;
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
-		if (space->blocks.at[middle]->end <= address)
+		if (space->maps.at[middle]->end <= address)
 			low = middle + 1;
 		else
 			high = middle;
@@ -24,10 +24,10 @@ static size_t first_block_ending_after(const struct address_space *space, uint64
 const struct mapping *address_space_search(struct address_space *space, uint64_t address)
 {
 	size_t at = first_block_ending_after(space, address);
-	if (at == space->blocks.len)
+	if (at == space->maps.len)
 		return NULL;
-	const struct mapping *map = space->blocks.at[at]->maps;
-	for (size_t count = space->blocks.at[at]->count; count > 1; count -= count / 2)
+	const struct mapping *map = space->maps.at[at]->maps;
+	for (size_t count = space->maps.at[at]->count; count > 1; count -= count / 2)
 		map += map[count / 2 - 1].end <= address ? count / 2 : 0;
 	return map->start <= address ? space->last_found = map : NULL;
 }
@@ -43,8 +43,8 @@ static struct mapping_block *block_create(const struct mapping *maps, size_t cou
 static void release_blocks(struct address_space *space, size_t first, size_t end)
 {
 	for (size_t i = first; i < end; i++)
-		if (!--space->blocks.at[i]->users)
-			free(space->blocks.at[i]);
+		if (!--space->maps.at[i]->users)
+			free(space->maps.at[i]);
 	space->last_found = NULL;
 }
 
@@ -55,14 +55,14 @@ static void replace_blocks(struct address_space *space, size_t first, size_t end
 	size_t added = (count + MOST_IN_BLOCK - 1) / MOST_IN_BLOCK, removed = end - first;
 	release_blocks(space, first, end);
 	if (added != removed) {
-		vec_reserve(&space->blocks, added);
-		memmove(space->blocks.at + first + added, space->blocks.at + end,
-			(space->blocks.len - end) * sizeof *space->blocks.at);
-		space->blocks.len += added - removed;
+		vec_reserve(&space->maps, added);
+		memmove(space->maps.at + first + added, space->maps.at + end,
+			(space->maps.len - end) * sizeof *space->maps.at);
+		space->maps.len += added - removed;
 	}
 	for (size_t i = 0; i < added; i++) {
 		size_t from = count * i / added, to = count * (i + 1) / added;
-		space->blocks.at[first + i] = block_create(maps + from, to - from);
+		space->maps.at[first + i] = block_create(maps + from, to - from);
 	}
 }
 
@@ -71,14 +71,14 @@ static void replace_range(struct address_space *space, uint64_t start, uint64_t 
 {
 	if (start >= end)
 		return;
-	if (!space->blocks.len) {
+	if (!space->maps.len) {
 		replace_blocks(space, 0, 0, mapping, mapping ? 1 : 0);
 		return;
 	}
 	size_t first = first_block_ending_after(space, start), last = first_block_ending_after(space, end - 1);
-	first = MIN(first, space->blocks.len - 1);
-	last = MIN(last, space->blocks.len - 1);
-	const struct mapping_block *head = space->blocks.at[first], *tail = space->blocks.at[last];
+	first = MIN(first, space->maps.len - 1);
+	last = MIN(last, space->maps.len - 1);
+	const struct mapping_block *head = space->maps.at[first], *tail = space->maps.at[last];
 
 	struct mapping kept[2 * MOST_IN_BLOCK + 1];
 	size_t count = 0;
@@ -112,13 +112,13 @@ void address_space_copy(struct address_space *to, const struct address_space *fr
 	if (to == from)
 		return;
 	address_space_deinit(to);
-	vec_append(&to->blocks, from->blocks.at, from->blocks.len);
-	VEC_EACH(block, &to->blocks)
+	vec_append(&to->maps, from->maps.at, from->maps.len);
+	VEC_EACH(block, &to->maps)
 		(*block)->users++;
 }
 
 void address_space_deinit(struct address_space *space)
 {
-	release_blocks(space, 0, space->blocks.len);
-	vec_free(&space->blocks);
+	release_blocks(space, 0, space->maps.len);
+	vec_free(&space->maps);
 }

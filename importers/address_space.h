@@ -14,7 +14,7 @@ struct mapping {
 // The mappings, sorted and disjoint, lie in small blocks that never change. A change therefore rewrites a block or two
 // however many mappings there are, and a forked process shares its parent's blocks. Ready when zeroed.
 struct address_space {
-	VEC(struct mapping_block *) blocks;
+	VEC(struct mapping_block *) maps; // in blocks, none of them empty
 	const struct mapping *last_found;
 };
 

@@ -45,7 +45,8 @@ void schedule_switch_out(struct schedule *schedule, uint64_t time, uint16_t cpu,
 	state->readied = 0;
 }
 
-static void end_wait(struct schedule *schedule, thread_id thread, const struct thread_schedule *state, uint64_t time)
+static struct sample end_wait(struct schedule *schedule, thread_id thread, const struct thread_schedule *state,
+			      uint64_t time)
 {
 	if (state->readied && state->readied <= time)
 		schedule->runnable_ns += time - state->readied;
@@ -56,21 +57,30 @@ static void end_wait(struct schedule *schedule, thread_id thread, const struct t
 	wait.thread = thread;
 	wait.cpu = state->cpu;
 	wait.event = schedule->event;
-	profile_add_sample(schedule->profile, wait);
+	return wait;
+}
+
+bool schedule_run_on(struct schedule *schedule, uint64_t time, uint16_t cpu, thread_id thread, struct sample *wait)
+{
+	schedule_begin(schedule);
+	if (!thread)
+		return false;
+	struct thread_schedule *state = state_of(schedule, thread);
+	state->cpu = cpu < LIMIT_CPUS ? cpu : NO_CPU;
+	bool waited = state->state == THREAD_WAITING && time >= state->since;
+	if (waited)
+		*wait = end_wait(schedule, thread, state, time);
+	else if (state->state == THREAD_PREEMPTED && time >= state->since)
+		schedule->runnable_ns += time - state->since;
+	*state = (struct thread_schedule){.state = THREAD_RUNNING, .since = time, .cpu = state->cpu};
+	return waited;
 }
 
 void schedule_switch_in(struct schedule *schedule, uint64_t time, uint16_t cpu, thread_id thread)
 {
-	schedule_begin(schedule);
-	if (!thread)
-		return;
-	struct thread_schedule *state = state_of(schedule, thread);
-	state->cpu = cpu < LIMIT_CPUS ? cpu : NO_CPU;
-	if (state->state == THREAD_WAITING && time >= state->since)
-		end_wait(schedule, thread, state, time);
-	else if (state->state == THREAD_PREEMPTED && time >= state->since)
-		schedule->runnable_ns += time - state->since;
-	*state = (struct thread_schedule){.state = THREAD_RUNNING, .since = time, .cpu = state->cpu};
+	struct sample wait;
+	if (schedule_run_on(schedule, time, cpu, thread, &wait))
+		profile_add_sample(schedule->profile, wait);
 }
 
 void schedule_running(struct schedule *schedule, uint64_t time, uint16_t cpu, thread_id thread)

@@ -27,6 +27,8 @@ struct schedule {
 void schedule_begin(struct schedule *schedule);
 void schedule_switch_out(struct schedule *schedule, uint64_t time, uint16_t cpu, thread_id thread, bool preempted);
 void schedule_switch_in(struct schedule *schedule, uint64_t time, uint16_t cpu, thread_id thread);
+// The same for formats whose stacks come later: true if a wait ends here, and the caller then adds `wait` itself.
+bool schedule_run_on(struct schedule *schedule, uint64_t time, uint16_t cpu, thread_id thread, struct sample *wait);
 // The thread is seen to run: if it has never been switched in, its first slice begins here.
 void schedule_running(struct schedule *schedule, uint64_t time, uint16_t cpu, thread_id thread);
 // Where the thread waits. Call it just before either switch of that wait, or between them.

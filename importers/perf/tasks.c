@@ -120,7 +120,7 @@ static void inherit_space(struct tasks *tasks, process_id child, process_id pare
 {
 	struct code_space *to = &tasks->spaces.at[child];
 	const struct code_space *from = &tasks->spaces.at[parent];
-	tasks->copied_blocks += from->maps.blocks.len;
+	tasks->copied_blocks += from->maps.maps.len;
 	if (tasks->copied_blocks > MOST_COPIED_BLOCKS) {
 		tasks->profile->fault =
 			"its forks copy more than the limit of a billion mappings; record for a shorter time";
