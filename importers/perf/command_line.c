@@ -55,7 +55,7 @@ static string_id join(struct profile *profile, const struct text *words, size_t 
 	return profile_intern(profile, (struct text){line.at, line.len});
 }
 
-void recording_read_command_line(struct recording *recording, const struct text *words, size_t count)
+void perf_recording_read_command_line(struct recording *recording, const struct text *words, size_t count)
 {
 	struct profile *profile = recording->profile;
 	string_id whole = join(profile, words, count);

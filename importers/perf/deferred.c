@@ -41,7 +41,7 @@ static void move_entries(struct journal *from, size_t first_entry, uint8_t flags
 	from->frames.len -= depth;
 }
 
-void deferred_hold(struct deferred *deferred, struct journal *journal, size_t first_entry, const uint64_t *cookie)
+void perf_deferred_hold(struct deferred *deferred, struct journal *journal, size_t first_entry, const uint64_t *cookie)
 {
 	if (first_entry == journal->entries.len)
 		return;
@@ -56,29 +56,29 @@ void deferred_hold(struct deferred *deferred, struct journal *journal, size_t fi
 		struct journal fresh = {0};
 		move_entries(journal, first_entry, AWAITS_USER_FRAMES, &fresh);
 		release(thread, NULL, journal);
-		journal_deinit(&thread->held);
+		perf_journal_deinit(&thread->held);
 		thread->held = fresh;
 	}
 	thread->cookie = cookie ? *cookie : thread->cookie;
 }
 
-void deferred_complete(struct deferred *deferred, thread_id thread, uint64_t cookie, const vec_u32 *user_frames,
-		       struct journal *journal)
+void perf_deferred_complete(struct deferred *deferred, thread_id thread, uint64_t cookie, const vec_u32 *user_frames,
+			    struct journal *journal)
 {
 	if (thread < deferred->threads.len)
 		release(&deferred->threads.at[thread],
 			deferred->threads.at[thread].cookie == cookie ? user_frames : NULL, journal);
 }
 
-void deferred_give_up(struct deferred *deferred, struct journal *journal)
+void perf_deferred_give_up(struct deferred *deferred, struct journal *journal)
 {
 	VEC_EACH(thread, &deferred->threads)
 		release(thread, NULL, journal);
 }
 
-void deferred_deinit(struct deferred *deferred)
+void perf_deferred_deinit(struct deferred *deferred)
 {
 	VEC_EACH(thread, &deferred->threads)
-		journal_deinit(&thread->held);
+		perf_journal_deinit(&thread->held);
 	vec_free(&deferred->threads);
 }

@@ -11,9 +11,9 @@ struct deferred {
 
 // Moves the journal's entries from `first_entry` on, which are one thread's, and their frames, to wait with that
 // thread's others if there are any or if they have a cookie. Samples that wait for another cookie are given up.
-void deferred_hold(struct deferred *deferred, struct journal *journal, size_t first_entry, const uint64_t *cookie);
+void perf_deferred_hold(struct deferred *deferred, struct journal *journal, size_t first_entry, const uint64_t *cookie);
 // Completes the thread's samples that have this cookie, and gives all its entries back.
-void deferred_complete(struct deferred *deferred, thread_id thread, uint64_t cookie, const vec_u32 *user_frames,
-		       struct journal *journal);
-void deferred_give_up(struct deferred *deferred, struct journal *journal);
-void deferred_deinit(struct deferred *deferred);
+void perf_deferred_complete(struct deferred *deferred, thread_id thread, uint64_t cookie, const vec_u32 *user_frames,
+			    struct journal *journal);
+void perf_deferred_give_up(struct deferred *deferred, struct journal *journal);
+void perf_deferred_deinit(struct deferred *deferred);

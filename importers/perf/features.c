@@ -37,7 +37,7 @@ string_id perf_intern_build_id(struct profile *profile, const uint8_t *bytes, si
 	return id.hex[strspn(id.hex, "0")] ? profile_string(profile, id.hex) : 0;
 }
 
-void recording_read_build_id(struct recording *recording, struct record entry)
+void perf_recording_read_build_id(struct recording *recording, struct record entry)
 {
 	struct profile *profile = recording->profile;
 	cursor_u32(&entry.body); // the machine: -1 for the host
@@ -67,7 +67,7 @@ static void read_build_ids(struct recording *recording, struct cursor *data)
 	while (cursor_left(data) >= RECORD_HEADER_SIZE) {
 		struct record entry = record_at(data->file + data->pos, data->big_endian);
 		if (cursor_take(data, entry.body.end < RECORD_HEADER_SIZE ? UINT64_MAX : entry.body.end))
-			recording_read_build_id(recording, entry);
+			perf_recording_read_build_id(recording, entry);
 	}
 }
 
@@ -76,7 +76,7 @@ static void read_command_line(struct recording *recording, struct cursor *data)
 	SCOPED_VEC VEC(struct text) words = {0};
 	for (uint32_t count = cursor_u32(data); count && !data->failed; count--)
 		vec_push(&words, take_string(data));
-	recording_read_command_line(recording, words.at, words.len);
+	perf_recording_read_command_line(recording, words.at, words.len);
 }
 
 // In a pipe stream these can come before the events that they describe.
@@ -175,7 +175,7 @@ static void read_cpu_count(struct profile *profile, struct cursor *data)
 	profile->cpu_count = MIN(MIN(available, online), LIMIT_CPUS);
 }
 
-void recording_set_fact(struct recording *recording, const char *name, const char *prefix, struct text value)
+void perf_recording_set_fact(struct recording *recording, const char *name, const char *prefix, struct text value)
 {
 	SCOPED_FREE char *text = mem_printf("%s%.*s", prefix, TEXT_ARG(value));
 	if (value.len)
@@ -184,7 +184,7 @@ void recording_set_fact(struct recording *recording, const char *name, const cha
 
 static void read_architecture(struct recording *recording, struct text name)
 {
-	recording_set_fact(recording, "architecture", "", name);
+	perf_recording_set_fact(recording, "architecture", "", name);
 	if (text_starts(name, "x86") || (text_starts(name, "i") && text_ends(name, "86")))
 		recording->family = FAMILY_X86;
 	else if (text_starts(name, "aarch64") || text_is(name, "arm64"))
@@ -210,7 +210,7 @@ static void read_clock(struct profile *profile, struct cursor *data)
 		profile_set_fact(profile, "recorded", text_of(text));
 }
 
-bool recording_read_feature(struct recording *recording, uint64_t number, struct cursor data)
+bool perf_recording_read_feature(struct recording *recording, uint64_t number, struct cursor data)
 {
 	struct profile *profile = recording->profile;
 	// perf leaves a feature empty where the machine would not tell.
@@ -221,13 +221,13 @@ bool recording_read_feature(struct recording *recording, uint64_t number, struct
 		read_build_ids(recording, &data);
 		break;
 	case FEATURE_HOST:
-		recording_set_fact(recording, "host", "", take_string(&data));
+		perf_recording_set_fact(recording, "host", "", take_string(&data));
 		break;
 	case FEATURE_OS_RELEASE:
-		recording_set_fact(recording, "os", "Linux ", take_string(&data));
+		perf_recording_set_fact(recording, "os", "Linux ", take_string(&data));
 		break;
 	case FEATURE_VERSION:
-		recording_set_fact(recording, "recorder", "perf ", take_string(&data));
+		perf_recording_set_fact(recording, "recorder", "perf ", take_string(&data));
 		break;
 	case FEATURE_ARCHITECTURE:
 		read_architecture(recording, take_string(&data));
@@ -236,7 +236,7 @@ bool recording_read_feature(struct recording *recording, uint64_t number, struct
 		read_cpu_count(profile, &data);
 		break;
 	case FEATURE_CPU_NAME:
-		recording_set_fact(recording, "cpu", "", take_string(&data));
+		perf_recording_set_fact(recording, "cpu", "", take_string(&data));
 		break;
 	case FEATURE_MEMORY:
 		read_memory(profile, &data);

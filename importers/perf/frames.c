@@ -173,10 +173,10 @@ static void add_unwound(struct walk *walk, struct user_stack stack)
 		walk->found.flags |= SAMPLE_BROKEN | (stack.end == UNWIND_TRUNCATED ? SAMPLE_TRUNCATED : 0);
 }
 
-struct found_frames frames_of_sample(struct frame_finder *finder, const struct perf_sample *sample, thread_id thread,
-				     vec_u32 *frames)
+struct found_frames perf_frames_of_sample(struct frame_finder *finder, const struct perf_sample *sample,
+					  thread_id thread, vec_u32 *frames)
 {
-	struct walk walk = {finder, sample, tasks_space(finder->tasks, thread), frames};
+	struct walk walk = {finder, sample, perf_tasks_space(finder->tasks, thread), frames};
 	size_t start = frames->len;
 	bool with_stacks = finder->tasks->profile->needs & WITH_STACKS, has_user_frames = false;
 	if (sample->ip != NO_ADDRESS)
@@ -197,9 +197,9 @@ struct found_frames frames_of_sample(struct frame_finder *finder, const struct p
 	return walk.found;
 }
 
-void frames_of_deferred(struct frame_finder *finder, struct cursor chain, thread_id thread, vec_u32 *frames)
+void perf_frames_of_deferred(struct frame_finder *finder, struct cursor chain, thread_id thread, vec_u32 *frames)
 {
-	struct code_space *process = tasks_space(finder->tasks, thread);
+	struct code_space *process = perf_tasks_space(finder->tasks, thread);
 	if (cursor_left(&chain) < 8)
 		return;
 	vec_push(frames, locate(finder, process, cursor_u64(&chain)));

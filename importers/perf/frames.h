@@ -27,7 +27,7 @@ void frame_finder_init(struct frame_finder *finder, struct tasks *tasks, const c
 void frame_finder_deinit(struct frame_finder *finder);
 
 // Appends at least the leaf. For a sample with a user stack, the next result of `user_stacks` must be its own.
-struct found_frames frames_of_sample(struct frame_finder *finder, const struct perf_sample *sample, thread_id thread,
-				     vec_u32 *frames);
+struct found_frames perf_frames_of_sample(struct frame_finder *finder, const struct perf_sample *sample,
+					  thread_id thread, vec_u32 *frames);
 // Appends the user frames that a deferred record brings.
-void frames_of_deferred(struct frame_finder *finder, struct cursor chain, thread_id thread, vec_u32 *frames);
+void perf_frames_of_deferred(struct frame_finder *finder, struct cursor chain, thread_id thread, vec_u32 *frames);

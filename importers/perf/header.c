@@ -114,7 +114,7 @@ static bool read_features(struct recording *recording, const struct cursor *file
 			if (!accept_cut(recording, file->end, "the file ends inside the description of the recording",
 					err))
 				return false;
-		} else if (!recording_read_feature(recording, number, data)) {
+		} else if (!perf_recording_read_feature(recording, number, data)) {
 			return fail_at(err, recording->main, data.pos,
 				       "header feature %u does not hold what it should; " CURE_DAMAGED, number);
 		}
@@ -169,7 +169,7 @@ static bool read_header(struct recording *recording, struct error *err)
 	return read_file_header(recording, &file, header, err);
 }
 
-bool recording_open(struct recording *recording, struct input *in, struct error *err)
+bool perf_recording_open(struct recording *recording, struct input *in, struct error *err)
 {
 	recording->events.profile = recording->profile;
 	if (!in->loaded && perf_owns_folder(in->path)) {
@@ -184,7 +184,7 @@ bool recording_open(struct recording *recording, struct input *in, struct error 
 	return read_header(recording, err) && (!recording->is_folder || open_numbered_files(recording, err));
 }
 
-bool recording_fail_record(const struct recording *recording, const struct record *record, struct error *err)
+bool perf_recording_fail_record(const struct recording *recording, const struct record *record, struct error *err)
 {
 	VEC_EACH(span, &recording->spans) {
 		size_t offset = (uintptr_t)record->body.file - (uintptr_t)span->in->data.ptr;
@@ -235,9 +235,9 @@ static bool read_tool_record(struct recording *recording, struct record record)
 		return !cursor_left(body) || tracepoints_read(&events->tracepoints, *body, recording->profile);
 	case RECORD_FEATURE: // an empty one ends the list
 		number = cursor_u64(body);
-		return cursor_left(body) ? recording_read_feature(recording, number, *body) : !body->failed;
+		return cursor_left(body) ? perf_recording_read_feature(recording, number, *body) : !body->failed;
 	case RECORD_BUILD_ID:
-		recording_read_build_id(recording, record);
+		perf_recording_read_build_id(recording, record);
 		break;
 	case RECORD_THREAD_MAP:
 		number = cursor_u64(body);
@@ -260,16 +260,16 @@ static bool read_tool_record(struct recording *recording, struct record record)
 	return !body->failed;
 }
 
-bool recording_read_record(struct recording *recording, struct record record, struct error *err)
+bool perf_recording_read_record(struct recording *recording, struct record record, struct error *err)
 {
 	recording->events_unsettled = true;
 	if (record.type == RECORD_ATTR && recording->events.all.len >= LIMIT_EVENTS)
 		return fail_at(err, recording->main, PIPE_HEADER_SIZE,
 			       "it has more than the limit of %u events; record fewer", LIMIT_EVENTS);
-	return read_tool_record(recording, record) || recording_fail_record(recording, &record, err);
+	return read_tool_record(recording, record) || perf_recording_fail_record(recording, &record, err);
 }
 
-void recording_deinit(struct recording *recording)
+void perf_recording_deinit(struct recording *recording)
 {
 	VEC_EACH(in, &recording->opened) {
 		input_deinit(*in);

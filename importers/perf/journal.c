@@ -2,7 +2,7 @@
 
 #include "model/costs.h"
 
-void journal_prepare(const struct journal *journal, struct schedule *schedule)
+void perf_journal_prepare(const struct journal *journal, struct schedule *schedule)
 {
 	if (journal->has_idle && schedule->profile->needs & WITH_STACKS)
 		profile_idle_root(schedule->profile);
@@ -22,7 +22,7 @@ static void fold_switch(const struct entry *entry, struct schedule *schedule)
 		schedule_ready(schedule, entry->time, entry->thread);
 }
 
-void journal_fold(struct journal *journal, struct schedule *schedule)
+void perf_journal_fold(struct journal *journal, struct schedule *schedule)
 {
 	struct profile *profile = schedule->profile;
 	const location_id *frames = journal->frames.at;
@@ -44,7 +44,7 @@ void journal_fold(struct journal *journal, struct schedule *schedule)
 	journal->entries.len = journal->frames.len = 0;
 }
 
-void journal_deinit(struct journal *journal)
+void perf_journal_deinit(struct journal *journal)
 {
 	vec_free(&journal->entries);
 	vec_free(&journal->frames);

@@ -32,7 +32,7 @@ struct journal {
 };
 
 // Adds to the profile the names and the event that folding will need. Nothing else may use the profile meanwhile.
-void journal_prepare(const struct journal *journal, struct schedule *schedule);
+void perf_journal_prepare(const struct journal *journal, struct schedule *schedule);
 // Changes only the profile's samples, totals and slices, and leaves the journal empty.
-void journal_fold(struct journal *journal, struct schedule *schedule);
-void journal_deinit(struct journal *journal);
+void perf_journal_fold(struct journal *journal, struct schedule *schedule);
+void perf_journal_deinit(struct journal *journal);

@@ -145,7 +145,7 @@ static void map_kernel_code(struct tasks *tasks, const struct map_record *map)
 }
 
 // A BPF program or a trampoline. As in perf, each is a module of its own.
-void tasks_read_ksymbol(struct tasks *tasks, struct record *record)
+void perf_tasks_read_ksymbol(struct tasks *tasks, struct record *record)
 {
 	struct profile *profile = tasks->profile;
 	struct cursor *body = &record->body;
@@ -217,7 +217,7 @@ static void map_user_code(struct tasks *tasks, const struct map_record *map)
 		return;
 	}
 	struct mapping mapping = user_mapping(tasks, map);
-	struct code_space *space = tasks_space(tasks, tasks_thread(tasks, map->pid, map->tid));
+	struct code_space *space = perf_tasks_space(tasks, perf_tasks_thread(tasks, map->pid, map->tid));
 	change_space(tasks, space, mapping);
 	adopt_symbols(tasks->recording, mapping, map);
 
@@ -228,7 +228,7 @@ static void map_user_code(struct tasks *tasks, const struct map_record *map)
 		space->has_main = module->main = true;
 }
 
-void tasks_read_mmap(struct tasks *tasks, struct record *record)
+void perf_tasks_read_mmap(struct tasks *tasks, struct record *record)
 {
 	struct map_record map = parse_map(tasks->profile, record);
 	enum cpu_mode mode = record->misc & MISC_MODE;
@@ -240,7 +240,7 @@ void tasks_read_mmap(struct tasks *tasks, struct record *record)
 		map_user_code(tasks, &map);
 }
 
-void tasks_apply_build_ids(struct tasks *tasks)
+void perf_tasks_apply_build_ids(struct tasks *tasks)
 {
 	const struct recording *recording = tasks->recording;
 	VEC_EACH(module, &tasks->profile->modules) {

@@ -16,7 +16,7 @@ struct source {
 	size_t held_offset;
 };
 
-void record_order_init(struct record_order *order, const struct recording *recording)
+void perf_record_order_init(struct record_order *order, const struct recording *recording)
 {
 	*order = (struct record_order){.recording = recording};
 	VEC_EACH(span, &recording->spans)
@@ -46,7 +46,7 @@ static vec_u64 survey_span(const struct recording *recording, const struct recor
 		if (earliest.len <= scout.bytes >> SURVEY_STEP_BITS) {
 			while (earliest.len <= scout.bytes >> SURVEY_STEP_BITS)
 				vec_push(&earliest, NO_TIME);
-			buffers_free(&scout.stream.filled);
+			perf_buffers_free(&scout.stream.filled);
 			input_consumed(span->in, scout.stream.file.pos);
 		}
 		vec_last(&earliest) = MIN(vec_last(&earliest), time);
@@ -167,7 +167,7 @@ static void give_back(vec_hold *holds)
 {
 	VEC_EACH(hold, holds) {
 		input_release(hold->in, hold->offset);
-		buffers_free(&hold->buffers);
+		perf_buffers_free(&hold->buffers);
 	}
 	holds->len = 0;
 }
@@ -183,7 +183,7 @@ static bool holds_too_much(const struct record_order *order)
 	return buffers * STREAM_BUFFER_SIZE > limit_expanded_size(packed);
 }
 
-void record_order_fill(struct record_order *order, struct batch *batch)
+void perf_record_order_fill(struct record_order *order, struct batch *batch)
 {
 	give_back(&batch->spent);
 	batch->about_recording.len = batch->records.len = 0;
@@ -207,7 +207,7 @@ void record_order_fill(struct record_order *order, struct batch *batch)
 	pass_on_holds(order, batch);
 }
 
-bool record_order_check(const struct record_order *order, struct profile *profile, struct error *err)
+bool perf_record_order_check(const struct record_order *order, struct profile *profile, struct error *err)
 {
 	VEC_EACH(source, &order->sources) {
 		const struct perf_stream *stream = &source->stream;
@@ -226,7 +226,7 @@ bool record_order_check(const struct record_order *order, struct profile *profil
 	return true;
 }
 
-void record_order_deinit(struct record_order *order)
+void perf_record_order_deinit(struct record_order *order)
 {
 	VEC_EACH(source, &order->sources) {
 		perf_stream_deinit(&source->stream);
@@ -238,7 +238,7 @@ void record_order_deinit(struct record_order *order)
 	vec_free(&order->queue);
 }
 
-void batch_deinit(struct batch *batch)
+void perf_batch_deinit(struct batch *batch)
 {
 	give_back(&batch->spent);
 	vec_free(&batch->spent);

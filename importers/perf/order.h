@@ -36,10 +36,10 @@ struct record_order {
 	bool seen_marker, seen_start, surveyed, finished;
 };
 
-void record_order_init(struct record_order *order, const struct recording *recording);
+void perf_record_order_init(struct record_order *order, const struct recording *recording);
 // Reads the recording's events and changes nothing but the order, the batch and the inputs' resident pages.
-void record_order_fill(struct record_order *order, struct batch *batch);
+void perf_record_order_fill(struct record_order *order, struct batch *batch);
 // When finished: reports a file that was cut or damaged.
-bool record_order_check(const struct record_order *order, struct profile *profile, struct error *err);
-void record_order_deinit(struct record_order *order);
-void batch_deinit(struct batch *batch);
+bool perf_record_order_check(const struct record_order *order, struct profile *profile, struct error *err);
+void perf_record_order_deinit(struct record_order *order);
+void perf_batch_deinit(struct batch *batch);

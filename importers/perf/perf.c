@@ -22,13 +22,13 @@ struct reader {
 static void reader_deinit(struct reader *reader)
 {
 	for (size_t i = 0; i < 2; i++) {
-		batch_deinit(&reader->batches[i]);
-		journal_deinit(&reader->journals[i]);
+		perf_batch_deinit(&reader->batches[i]);
+		perf_journal_deinit(&reader->journals[i]);
 	}
 	schedule_deinit(&reader->schedule);
-	replay_deinit(&reader->replay);
-	record_order_deinit(&reader->order);
-	recording_deinit(&reader->recording);
+	perf_replay_deinit(&reader->replay);
+	perf_record_order_deinit(&reader->order);
+	perf_recording_deinit(&reader->recording);
 }
 
 // Ordering comes last: the final turn leaves it out.
@@ -37,11 +37,11 @@ static void run_stage(void *context, size_t stage)
 	struct reader *reader = context;
 	size_t current = reader->turn % 2, other = 1 - current;
 	if (stage == 0)
-		replay_records(&reader->replay, &reader->batches[current].records, &reader->journals[current]);
+		perf_replay_records(&reader->replay, &reader->batches[current].records, &reader->journals[current]);
 	else if (stage == 1)
-		journal_fold(&reader->journals[other], &reader->schedule);
+		perf_journal_fold(&reader->journals[other], &reader->schedule);
 	else
-		record_order_fill(&reader->order, &reader->batches[other]);
+		perf_record_order_fill(&reader->order, &reader->batches[other]);
 }
 
 // Between turns nothing else runs, so this is where the description of the recording may change.
@@ -51,17 +51,17 @@ static bool begin_turn(struct reader *reader, struct error *err)
 	const struct batch *batch = &reader->batches[reader->turn % 2];
 	bool has_build_ids = false;
 	VEC_EACH(record, &batch->about_recording) {
-		if (!recording_read_record(recording, *record, err))
+		if (!perf_recording_read_record(recording, *record, err))
 			return false;
 		has_build_ids |= record->type == RECORD_BUILD_ID;
 	}
 	if (has_build_ids)
-		tasks_apply_build_ids(&reader->replay.tasks);
+		perf_tasks_apply_build_ids(&reader->replay.tasks);
 	if (recording->events_unsettled && (batch->records.len || reader->order.finished)) {
 		perf_events_settle(&recording->events);
 		recording->events_unsettled = false;
 	}
-	journal_prepare(&reader->journals[1 - reader->turn % 2], &reader->schedule);
+	perf_journal_prepare(&reader->journals[1 - reader->turn % 2], &reader->schedule);
 	return true;
 }
 
@@ -77,13 +77,13 @@ static bool read_records(struct reader *reader, struct error *err)
 		parallel_for(worth_threads ? recording->want->jobs : 1, last ? STAGE_COUNT - 1 : STAGE_COUNT, run_stage,
 			     reader);
 		if (reader->replay.damaged && !recording->want->partial)
-			return recording_fail_record(recording, &reader->replay.first_damaged, err);
+			return perf_recording_fail_record(recording, &reader->replay.first_damaged, err);
 	}
 	struct journal *journal = &reader->journals[1 - reader->turn % 2];
-	deferred_give_up(&reader->replay.deferred, journal);
-	journal_prepare(journal, &reader->schedule);
-	journal_fold(journal, &reader->schedule);
-	return recording->profile->fault || record_order_check(&reader->order, recording->profile, err);
+	perf_deferred_give_up(&reader->replay.deferred, journal);
+	perf_journal_prepare(journal, &reader->schedule);
+	perf_journal_fold(journal, &reader->schedule);
+	return recording->profile->fault || perf_record_order_check(&reader->order, recording->profile, err);
 }
 
 static const char *why_empty(const struct recording *recording)
@@ -136,10 +136,10 @@ static void finish(struct reader *reader, struct profile *profile)
 static bool perf_read(struct capture *capture, const struct request *want, struct profile *out, struct error *err)
 {
 	SCOPED(reader_deinit) struct reader reader = {.recording = {out, want}, .schedule = {out}};
-	if (!recording_open(&reader.recording, capture->inputs.at, err))
+	if (!perf_recording_open(&reader.recording, capture->inputs.at, err))
 		return false;
-	record_order_init(&reader.order, &reader.recording);
-	replay_init(&reader.replay, &reader.recording, capture->inputs.at->path);
+	perf_record_order_init(&reader.order, &reader.recording);
+	perf_replay_init(&reader.replay, &reader.recording, capture->inputs.at->path);
 	if (!read_records(&reader, err))
 		return false;
 	if (!reader.recording.events.all.len)

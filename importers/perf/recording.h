@@ -45,23 +45,23 @@ struct recording {
 // header.c
 bool perf_probe(struct bytes head);
 bool perf_owns_folder(const char *path);
-bool recording_open(struct recording *recording, struct input *in, struct error *err);
+bool perf_recording_open(struct recording *recording, struct input *in, struct error *err);
 // Takes in a record that the recorder wrote about the recording.
-bool recording_read_record(struct recording *recording, struct record record, struct error *err);
+bool perf_recording_read_record(struct recording *recording, struct record record, struct error *err);
 // Fails, naming the place of a record that does not hold what its type says.
-bool recording_fail_record(const struct recording *recording, const struct record *record, struct error *err);
-void recording_deinit(struct recording *recording);
+bool perf_recording_fail_record(const struct recording *recording, const struct record *record, struct error *err);
+void perf_recording_deinit(struct recording *recording);
 
 // features.c. False if the data is damaged.
-bool recording_read_feature(struct recording *recording, uint64_t number, struct cursor data);
-void recording_read_build_id(struct recording *recording, struct record entry);
+bool perf_recording_read_feature(struct recording *recording, uint64_t number, struct cursor data);
+void perf_recording_read_build_id(struct recording *recording, struct record entry);
 // An empty value is left out.
-void recording_set_fact(struct recording *recording, const char *name, const char *prefix, struct text value);
+void perf_recording_set_fact(struct recording *recording, const char *name, const char *prefix, struct text value);
 // In lower-case hex; 0 if it is all zeros.
 string_id perf_intern_build_id(struct profile *profile, const uint8_t *bytes, size_t size);
 
 // command_line.c: finds what was run and what was watched in the words of `perf record ...`.
-void recording_read_command_line(struct recording *recording, const struct text *words, size_t count);
+void perf_recording_read_command_line(struct recording *recording, const struct text *words, size_t count);
 
 // simpleperf.c. False if the data is damaged.
 bool simpleperf_read_files(struct recording *recording, struct cursor data);

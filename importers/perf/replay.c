@@ -2,18 +2,18 @@
 
 enum { RECORDS_AHEAD = 8, BLOCKED_STATES = 0xFF };
 
-void replay_init(struct replay *replay, struct recording *recording, const char *capture_path)
+void perf_replay_init(struct replay *replay, struct recording *recording, const char *capture_path)
 {
 	*replay = (struct replay){recording, recording->profile, .first_time = NO_TIME};
-	tasks_init(&replay->tasks, recording);
+	perf_tasks_init(&replay->tasks, recording);
 	frame_finder_init(&replay->finder, &replay->tasks, capture_path);
 }
 
-void replay_deinit(struct replay *replay)
+void perf_replay_deinit(struct replay *replay)
 {
 	frame_finder_deinit(&replay->finder);
-	tasks_deinit(&replay->tasks);
-	deferred_deinit(&replay->deferred);
+	perf_tasks_deinit(&replay->tasks);
+	perf_deferred_deinit(&replay->deferred);
 	keyset_deinit(&replay->counters);
 	vec_free(&replay->counter_totals);
 	vec_free(&replay->user_frames);
@@ -40,7 +40,7 @@ static void add_switch(struct replay *replay, enum entry_kind kind, struct origi
 		 (struct entry){origin.time, .thread = idle ? 0 : thread, .cpu = origin.cpu, .kind = kind});
 	journal->has_switches = replay->has_switches = true;
 	note_time(replay, origin.time);
-	deferred_hold(&replay->deferred, journal, journal->entries.len - 1, NULL);
+	perf_deferred_hold(&replay->deferred, journal, journal->entries.len - 1, NULL);
 }
 
 static void read_switch(struct replay *replay, const struct record *record, struct origin origin)
@@ -48,7 +48,7 @@ static void read_switch(struct replay *replay, const struct record *record, stru
 	enum entry_kind kind = ENTRY_SWITCH_IN;
 	if (record->misc & MISC_SWITCH_OUT)
 		kind = record->misc & MISC_SWITCH_PREEMPTED ? ENTRY_PREEMPTED : ENTRY_SWITCH_OUT;
-	add_switch(replay, kind, origin, tasks_thread(&replay->tasks, origin.pid, origin.tid));
+	add_switch(replay, kind, origin, perf_tasks_thread(&replay->tasks, origin.pid, origin.tid));
 }
 
 // The tracepoint fires in the thread that leaves. So it tells when a thread comes back only if all threads are watched.
@@ -65,9 +65,9 @@ static void read_sched_switch(struct replay *replay, const struct perf_sample *s
 		return;
 	}
 	add_switch(replay, state & BLOCKED_STATES ? ENTRY_SWITCH_OUT : ENTRY_PREEMPTED, sample->origin, thread);
-	thread_id next = tasks_thread(&replay->tasks, NO_ID, (uint32_t)next_tid);
+	thread_id next = perf_tasks_thread(&replay->tasks, NO_ID, (uint32_t)next_tid);
 	if (!replay->profile->threads.at[next].name)
-		tasks_name_thread(&replay->tasks, next, tracepoint_text(tracepoint, "next_comm", raw));
+		perf_tasks_name_thread(&replay->tasks, next, tracepoint_text(tracepoint, "next_comm", raw));
 	add_switch(replay, ENTRY_SWITCH_IN, sample->origin, next);
 }
 
@@ -82,7 +82,8 @@ static void read_tracepoint(struct replay *replay, const struct perf_sample *sam
 	}
 	if (event->role == ROLE_WAKEUP && replay->has_switches &&
 	    tracepoint_number(event->tracepoint, "pid", perf_sample_raw(sample), &woken))
-		add_switch(replay, ENTRY_WOKEN, sample->origin, tasks_thread(&replay->tasks, NO_ID, (uint32_t)woken));
+		add_switch(replay, ENTRY_WOKEN, sample->origin,
+			   perf_tasks_thread(&replay->tasks, NO_ID, (uint32_t)woken));
 	if (sample->origin.time == NO_TIME)
 		return;
 	replay->has_markers = true;
@@ -144,8 +145,8 @@ static void add_sample(struct replay *replay, const struct perf_sample *sample)
 	const struct perf_event *event = sample->event;
 	struct journal *journal = replay->journal;
 	size_t first_entry = journal->entries.len, first_frame = journal->frames.len;
-	thread_id thread = tasks_thread(&replay->tasks, sample->origin.pid, sample->origin.tid);
-	struct found_frames found = frames_of_sample(&replay->finder, sample, thread, &journal->frames);
+	thread_id thread = perf_tasks_thread(&replay->tasks, sample->origin.pid, sample->origin.tid);
+	struct found_frames found = perf_frames_of_sample(&replay->finder, sample, thread, &journal->frames);
 	// Seen from a container, tasks outside it have the pid 0 too; the idle task never runs in user mode.
 	bool idle = !sample->origin.pid && sample->mode == MODE_KERNEL;
 	journal->has_idle |= idle;
@@ -166,7 +167,7 @@ static void add_sample(struct replay *replay, const struct perf_sample *sample)
 	else
 		vec_push(&journal->entries, entry);
 	if (found.deferred || replay->deferred.threads.len)
-		deferred_hold(&replay->deferred, journal, first_entry, found.deferred ? &found.cookie : NULL);
+		perf_deferred_hold(&replay->deferred, journal, first_entry, found.deferred ? &found.cookie : NULL);
 	replay->samples++;
 	note_time(replay, sample->origin.time);
 	if (event->type == TYPE_TRACEPOINT)
@@ -226,10 +227,10 @@ static void read_deferred_chain(struct replay *replay, struct cursor *body, stru
 	struct cursor chain = cursor_split(body, MIN(depth, UINT32_MAX) * 8);
 	if (body->failed || !(replay->profile->needs & WITH_STACKS))
 		return;
-	thread_id thread = tasks_thread(&replay->tasks, origin.pid, origin.tid);
+	thread_id thread = perf_tasks_thread(&replay->tasks, origin.pid, origin.tid);
 	replay->user_frames.len = 0;
-	frames_of_deferred(&replay->finder, chain, thread, &replay->user_frames);
-	deferred_complete(&replay->deferred, thread, cookie, &replay->user_frames, replay->journal);
+	perf_frames_of_deferred(&replay->finder, chain, thread, &replay->user_frames);
+	perf_deferred_complete(&replay->deferred, thread, cookie, &replay->user_frames, replay->journal);
 }
 
 // As it ends, perf adds records without a time that restate what its buffers dropped.
@@ -259,23 +260,23 @@ static bool read_other(struct replay *replay, struct record *record)
 	switch (record->type) {
 	case RECORD_MMAP:
 	case RECORD_MMAP2:
-		tasks_read_mmap(tasks, record);
+		perf_tasks_read_mmap(tasks, record);
 		break;
 	case RECORD_KSYMBOL:
-		tasks_read_ksymbol(tasks, record);
+		perf_tasks_read_ksymbol(tasks, record);
 		break;
 	case RECORD_COMM:
-		thread = tasks_read_comm(tasks, record);
+		thread = perf_tasks_read_comm(tasks, record);
 		if (record->misc & MISC_COMM_EXEC)
 			read_start_or_end(replay, ENTRY_RUNNING, origin, thread);
 		break;
 	case RECORD_FORK:
-		tasks_read_fork(tasks, record);
+		perf_tasks_read_fork(tasks, record);
 		break;
 	case RECORD_EXIT: // samples can follow, so the task is kept
 		if (replay->has_switches)
 			read_start_or_end(replay, ENTRY_SWITCH_OUT, origin,
-					  tasks_thread(tasks, origin.pid, origin.tid));
+					  perf_tasks_thread(tasks, origin.pid, origin.tid));
 		break;
 	case RECORD_SWITCH:
 	case RECORD_SWITCH_CPU_WIDE:
@@ -298,7 +299,7 @@ static bool read_other(struct replay *replay, struct record *record)
 	return !record->body.failed;
 }
 
-void replay_records(struct replay *replay, const vec_keyed *records, struct journal *journal)
+void perf_replay_records(struct replay *replay, const vec_keyed *records, struct journal *journal)
 {
 	replay->journal = journal;
 	VEC_EACH(item, records) {

@@ -24,7 +24,7 @@ struct replay {
 	struct record first_damaged; // valid for as long as its batch
 };
 
-void replay_init(struct replay *replay, struct recording *recording, const char *capture_path);
+void perf_replay_init(struct replay *replay, struct recording *recording, const char *capture_path);
 // Adds code, tasks and markers to the profile, and no costs.
-void replay_records(struct replay *replay, const vec_keyed *records, struct journal *journal);
-void replay_deinit(struct replay *replay);
+void perf_replay_records(struct replay *replay, const vec_keyed *records, struct journal *journal);
+void perf_replay_deinit(struct replay *replay);

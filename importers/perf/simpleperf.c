@@ -96,8 +96,8 @@ void simpleperf_read_settings(struct recording *recording, struct cursor data)
 		if (text_is(key, "event_type_info"))
 			read_event_names(recording, value);
 		else if (text_is(key, "simpleperf_version"))
-			recording_set_fact(recording, "recorder", "simpleperf ", value);
+			perf_recording_set_fact(recording, "recorder", "simpleperf ", value);
 		else if (text_is(key, "product_props"))
-			recording_set_fact(recording, "device", "", value);
+			perf_recording_set_fact(recording, "device", "", value);
 	}
 }

@@ -13,7 +13,7 @@ struct perf_stream perf_stream_over(const struct recording *recording, const str
 	};
 }
 
-void buffers_free(vec_buffer *buffers)
+void perf_buffers_free(vec_buffer *buffers)
 {
 	VEC_EACH(buffer, buffers)
 		free(*buffer);
@@ -24,7 +24,7 @@ void perf_stream_deinit(struct perf_stream *stream)
 {
 	ZSTD_freeDStream(stream->zstd);
 	free(stream->buffer);
-	buffers_free(&stream->filled);
+	perf_buffers_free(&stream->filled);
 }
 
 // Some records are longer than the size in their header.

@@ -36,4 +36,4 @@ bool perf_stream_next(struct perf_stream *stream, struct record *record);
 // Stops the stream because it expands past the limit. Always false.
 bool perf_stream_refuse(struct perf_stream *stream);
 void perf_stream_deinit(struct perf_stream *stream);
-void buffers_free(vec_buffer *buffers);
+void perf_buffers_free(vec_buffer *buffers);

@@ -7,14 +7,14 @@ static void add_space(struct tasks *tasks)
 	vec_push(&tasks->spaces, (struct code_space){.version = ++tasks->last_version});
 }
 
-void tasks_init(struct tasks *tasks, struct recording *recording)
+void perf_tasks_init(struct tasks *tasks, struct recording *recording)
 {
 	*tasks = (struct tasks){.recording = recording, .profile = recording->profile};
 	tasks->kernel.version = ++tasks->last_version;
 	add_space(tasks); // for the unknown process
 }
 
-void tasks_deinit(struct tasks *tasks)
+void perf_tasks_deinit(struct tasks *tasks)
 {
 	VEC_EACH(space, &tasks->spaces)
 		address_space_deinit(&space->maps);
@@ -67,7 +67,7 @@ static void set_name(struct tasks *tasks, thread_id id, string_id name)
 		process->name = name;
 }
 
-void tasks_name_thread(struct tasks *tasks, thread_id thread, struct text name)
+void perf_tasks_name_thread(struct tasks *tasks, thread_id thread, struct text name)
 {
 	set_name(tasks, thread, profile_intern(tasks->profile, name));
 }
@@ -79,7 +79,7 @@ static thread_id begin_thread(struct tasks *tasks, uint32_t pid, uint32_t tid)
 	thread_id thread = profile_add_thread(tasks->profile, process_with(tasks, tid ? pid : 0), tid, 0);
 	*map_at(&tasks->thread_by_tid, thread_key(pid, tid)) = thread;
 	if (!tid)
-		tasks_name_thread(tasks, thread, text_of("swapper"));
+		perf_tasks_name_thread(tasks, thread, text_of("swapper"));
 	return thread;
 }
 
@@ -100,19 +100,19 @@ static thread_id known_thread(struct tasks *tasks, uint32_t pid, uint32_t tid)
 	return same && !tasks->spaces.at[process].replaced ? id : 0;
 }
 
-thread_id tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t tid)
+thread_id perf_tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t tid)
 {
 	thread_id known = known_thread(tasks, pid, tid);
 	return known ? known : begin_thread(tasks, pid, tid);
 }
 
-thread_id tasks_read_comm(struct tasks *tasks, struct record *record)
+thread_id perf_tasks_read_comm(struct tasks *tasks, struct record *record)
 {
 	uint32_t pid = cursor_u32(&record->body), tid = cursor_u32(&record->body);
-	thread_id thread = tasks_thread(tasks, pid, tid);
-	tasks_name_thread(tasks, thread, cursor_string(&record->body));
+	thread_id thread = perf_tasks_thread(tasks, pid, tid);
+	perf_tasks_name_thread(tasks, thread, cursor_string(&record->body));
 	if (record->misc & MISC_COMM_EXEC)
-		clear_space(tasks, tasks_space(tasks, thread));
+		clear_space(tasks, perf_tasks_space(tasks, thread));
 	return thread;
 }
 
@@ -131,14 +131,14 @@ static void inherit_space(struct tasks *tasks, process_id child, process_id pare
 	to->has_main = from->has_main;
 }
 
-void tasks_read_fork(struct tasks *tasks, struct record *record)
+void perf_tasks_read_fork(struct tasks *tasks, struct record *record)
 {
 	struct cursor *body = &record->body;
 	uint32_t pid = cursor_u32(body), parent_pid = cursor_u32(body);
 	uint32_t tid = cursor_u32(body), parent_tid = cursor_u32(body);
 	// For a task that was running already: a name and maps of its own follow.
 	if (record->misc & MISC_FORK_MADE_UP) {
-		tasks_thread(tasks, pid, tid);
+		perf_tasks_thread(tasks, pid, tid);
 		return;
 	}
 	thread_id parent = known_thread(tasks, parent_pid, parent_tid);

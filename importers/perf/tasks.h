@@ -25,22 +25,22 @@ struct tasks {
 };
 
 // tasks.c
-void tasks_init(struct tasks *tasks, struct recording *recording);
-void tasks_deinit(struct tasks *tasks);
+void perf_tasks_init(struct tasks *tasks, struct recording *recording);
+void perf_tasks_deinit(struct tasks *tasks);
 // Adds the thread, and its process, if they are new. The pid may be NO_ID.
-thread_id tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t tid);
-void tasks_name_thread(struct tasks *tasks, thread_id thread, struct text name);
+thread_id perf_tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t tid);
+void perf_tasks_name_thread(struct tasks *tasks, thread_id thread, struct text name);
 // Each takes a record without its trailer, and leaves its body failed if it is too short.
-thread_id tasks_read_comm(struct tasks *tasks, struct record *record);
-void tasks_read_fork(struct tasks *tasks, struct record *record);
+thread_id perf_tasks_read_comm(struct tasks *tasks, struct record *record);
+void perf_tasks_read_fork(struct tasks *tasks, struct record *record);
 
-static inline struct code_space *tasks_space(struct tasks *tasks, thread_id thread)
+static inline struct code_space *perf_tasks_space(struct tasks *tasks, thread_id thread)
 {
 	return &tasks->spaces.at[tasks->profile->threads.at[thread].process];
 }
 
 // mappings.c
-void tasks_read_mmap(struct tasks *tasks, struct record *record);
-void tasks_read_ksymbol(struct tasks *tasks, struct record *record);
+void perf_tasks_read_mmap(struct tasks *tasks, struct record *record);
+void perf_tasks_read_ksymbol(struct tasks *tasks, struct record *record);
 // `perf inject -b` puts each build id before the first sample that needs it, and so after the map.
-void tasks_apply_build_ids(struct tasks *tasks);
+void perf_tasks_apply_build_ids(struct tasks *tasks);

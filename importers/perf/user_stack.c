@@ -82,7 +82,7 @@ void user_stacks_queue(struct user_stacks *stacks, const struct perf_sample *sam
 	if (stacks->next_job == stacks->jobs.len)
 		stacks->next_job = stacks->jobs.len = 0;
 	struct unwind_job job = {*sample, machine_of(stacks, sample), .end = UNWIND_BROKEN};
-	job.thread = tasks_thread(stacks->tasks, sample->origin.pid, sample->origin.tid);
+	job.thread = perf_tasks_thread(stacks->tasks, sample->origin.pid, sample->origin.tid);
 	stacks->on_other_machines += !job.machine;
 	vec_push(&stacks->jobs, job);
 }
@@ -98,7 +98,7 @@ static void unwind_lane(void *context, size_t index)
 		if (!job->machine)
 			continue;
 		struct thread_state state =
-			state_of(&job->sample, job->machine, tasks_space(stacks->tasks, job->thread));
+			state_of(&job->sample, job->machine, perf_tasks_space(stacks->tasks, job->thread));
 		if (!register_is_known(&state.registers, job->machine->program_counter))
 			continue;
 		job->lane = lane;
