@@ -8,6 +8,7 @@ enum {
 	METRIC_DECIMALS = 3, // as many as PerfView writes
 	METRIC_ONE = 1000,
 	TAIL_SIZE = 4096, // where the last end tag is looked for
+	PADDING_SIZE = 16384,
 };
 
 #define NO_REFERENCE UINT64_MAX // PerfView writes -1
@@ -41,7 +42,7 @@ struct attributes {
 struct reader {
 	struct report report;
 	xmlTextReaderPtr xml;
-	size_t fed; // bytes
+	size_t fed, end; // bytes; see feed
 	char *complaint; // libxml2's first
 	size_t complaint_line;
 
@@ -352,14 +353,19 @@ static bool read_node(struct reader *r)
 	}
 }
 
+// libxml2 parses ahead, and drops what it has not yet handed over when it meets the end of a cut file. Blanks after the
+// last whole tag put that end out of its reach.
 static int feed(void *context, char *buffer, int size)
 {
 	struct reader *r = context;
-	size_t count = MIN((size_t)size, r->report.in->data.len - r->fed);
-	if (count)
+	bool is_padding = r->fed >= r->end;
+	size_t count = MIN((size_t)size, r->end + (is_padding ? PADDING_SIZE : 0) - r->fed);
+	if (is_padding)
+		memset(buffer, ' ', count);
+	else
 		memcpy(buffer, r->report.in->data.ptr + r->fed, count);
 	r->fed += count;
-	input_consumed(r->report.in, r->fed);
+	input_consumed(r->report.in, MIN(r->fed, r->end));
 	return (int)count;
 }
 
@@ -384,6 +390,11 @@ static bool has_its_end(const struct input *in)
 
 static bool read_document(struct reader *r)
 {
+	struct bytes data = r->report.in->data;
+	bool is_cut = !has_its_end(r->report.in);
+	r->end = data.len;
+	while (is_cut && r->end && data.ptr[r->end - 1] != '>')
+		r->end--;
 	// Neither entities nor a DTD are loaded unless asked for.
 	xmlInitParser();
 	r->xml = xmlReaderForIO(feed, NULL, r, NULL, NULL,
@@ -395,7 +406,7 @@ static bool read_document(struct reader *r)
 	while ((status = xmlTextReaderRead(r->xml)) == 1)
 		if (!read_node(r))
 			return false;
-	if (status && r->fed == r->report.in->data.len && !has_its_end(r->report.in))
+	if (status && is_cut && r->fed == r->end + PADDING_SIZE)
 		return report_cut(&r->report, MAX(r->complaint_line, 1), "before its last end tag");
 	if (status)
 		return report_fail(&r->report, MAX(r->complaint_line, 1),

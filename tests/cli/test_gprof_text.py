@@ -45,21 +45,21 @@ def seconds(text, value="self", *options):
     return {name: cost / SECOND for name, cost in costs("-", *options, input=text, value=value).items()}
 
 
-@pytest.mark.parametrize("options", ["", "-b", "-T", "-bT", "-bq", "-bp", "-bz", "-bc", "-bl",
+@pytest.mark.parametrize("options", ["", "-b", "-T --demangle", "-bq", "-bp", "-bz", "-bc", "-bl",
                                      "--inline-file-names"])
 def test_every_layout_gives_the_same_times(gprof, options):
     expected = {name: ticks / 100 for name, ticks in TICKS.items()}
     assert seconds(gprof(*options.split())) == pytest.approx(expected, rel=0.02)
 
 
-@pytest.mark.parametrize("options", ["-b", "-bT", "-bq", "-bl"])
+@pytest.mark.parametrize("options", ["-b", "-bT --demangle", "-bq", "-bl"])
 def test_calls_include_recursive_ones(gprof, options):
-    assert costs("-", input=gprof(options), value="calls") == CALLS
+    assert costs("-", input=gprof(*options.split()), value="calls") == CALLS
 
 
 def test_self_and_inclusive_times_are_the_printed_ones(gprof):
     text = gprof("-b")
-    primary = re.findall(r"^\[\d+\] +\S+ +(\S+) +(\S+) +[\d+]* +([^<\s].*?)(?: <cycle 1>)? \[\d+\]$", text, re.M)
+    primary = re.findall(r"^\[\d+\] +\S+ +(\S+) +(\S+) +[\d+]* +([a-z].*?)(?: <cycle 1>)? \[\d+\]$", text, re.M)
     assert len(primary) == len(TICKS)
     assert seconds(text) == {name: float(own) for own, _, name in primary}
     assert seconds(text, "inclusive") == pytest.approx({name: float(own) + float(rest) for own, rest, name in primary})
