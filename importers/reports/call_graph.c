@@ -4,7 +4,7 @@
 
 struct graph_node {
 	string_id name; // as printed, without cycle and index
-	location_id location;
+	location_id location, entry; // of its cost, and where its function begins
 	uint64_t self, children, calls;
 	uint64_t calls_by_edges;
 	bool expected, printed; // about its entry
@@ -70,17 +70,16 @@ struct mention mention_of(struct text text)
 
 static uint32_t node_of(struct call_graph *graph, struct mention mention)
 {
-	uint64_t *known = map_at(&graph->node_of_index, mention.index);
-	if (!*known) {
+	if (!numbered_get(&graph->node_of_index, mention.index)) {
 		struct graph_node node = {.name = profile_intern(graph->report->profile, mention.name)};
 		if (text_starts(mention.name, "<cycle "))
 			node.kind = NODE_WHOLE_CYCLE;
 		else if (text_is(mention.name, "<spontaneous>"))
 			node.kind = NODE_SPONTANEOUS;
 		vec_push(&graph->nodes, node);
-		*known = graph->nodes.len;
+		numbered_add(&graph->node_of_index, mention.index, graph->nodes.len);
 	}
-	return (uint32_t)*known - 1;
+	return numbered_get(&graph->node_of_index, mention.index) - 1;
 }
 
 void call_graph_flat_row(struct call_graph *graph, struct graph_line line)
@@ -218,10 +217,10 @@ static location_id locate(struct profile *profile, string_id printed, vec_namesa
 	return profile_location(profile, same->function, function.file, (uint32_t)place.line, place.address);
 }
 
-static uint32_t add_arc(struct profile *profile, location_id site, location_id callee, uint64_t calls)
+static uint32_t add_arc(struct profile *profile, location_id site, const struct graph_node *callee, uint64_t calls)
 {
-	location_id entry = graph_entry(profile, profile->locations.at[callee].function);
-	return profile_add_arc(profile, (struct arc){.site = site, .callee = entry, .cpu = NO_CPU, .calls = calls});
+	return profile_add_arc(profile,
+			       (struct arc){.site = site, .callee = callee->entry, .cpu = NO_CPU, .calls = calls});
 }
 
 // A call is printed twice, in its caller's entry and in its callee's. The latter counts, if it is there.
@@ -234,7 +233,7 @@ static void add_edge(struct call_graph *graph, const struct graph_edge *edge)
 	struct graph_node *callee = &graph->nodes.at[edge->above ? edge->entry - 1 : edge->relative];
 	if (caller->kind != NODE_FUNCTION || callee->kind != NODE_FUNCTION || (!edge->above && callee->printed))
 		return;
-	uint32_t arc = add_arc(profile, caller->location, callee->location, edge->calls);
+	uint32_t arc = add_arc(profile, caller->location, callee, edge->calls);
 	profile_charge_arc(profile, arc, 0, (struct tally){.cost = edge->cost});
 	profile_sum(profile, &callee->calls_by_edges, edge->calls);
 	if (!caller->printed)
@@ -247,7 +246,7 @@ static void add_node(struct profile *profile, const struct graph_node *node)
 	if (node->kind == NODE_WHOLE_CYCLE || (node->kind == NODE_SPONTANEOUS && !node->self))
 		return;
 	profile_add_cost(profile, node->location, 0, 0, (struct tally){.cost = node->self});
-	uint32_t total = add_arc(profile, 0, node->location, node->calls - MIN(node->calls, node->calls_by_edges));
+	uint32_t total = add_arc(profile, 0, node, node->calls - MIN(node->calls, node->calls_by_edges));
 	if (!profile->states_inclusive)
 		return;
 	profile_charge_arc(profile, total, 0, (struct tally){.cost = node->self});
@@ -268,6 +267,7 @@ void call_graph_finish(struct call_graph *graph)
 	VEC_EACH(node, &graph->nodes) {
 		if (node->kind == NODE_FUNCTION)
 			node->location = locate(profile, node->name, &names);
+		node->entry = graph_entry(profile, profile->locations.at[node->location].function);
 		profile->has |= node->calls ? WITH_CALLS : 0;
 	}
 	VEC_EACH(edge, &graph->edges)
@@ -279,7 +279,7 @@ void call_graph_finish(struct call_graph *graph)
 void call_graph_deinit(struct call_graph *graph)
 {
 	vec_free(&graph->nodes);
-	map_deinit(&graph->node_of_index);
+	numbered_deinit(&graph->node_of_index);
 	vec_free(&graph->edges);
 	vec_free(&graph->flat);
 }

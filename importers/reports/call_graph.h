@@ -25,7 +25,7 @@ struct graph_line {
 struct call_graph {
 	struct report *report;
 	VEC(struct graph_node) nodes;
-	struct map node_of_index; // plus one
+	struct numbered node_of_index; // plus one
 	VEC(struct graph_edge) edges;
 	VEC(struct flat_row) flat;
 

@@ -2,6 +2,14 @@
 
 #include "model/graph.h"
 
+// What a name last stood for. A tree repeats its functions, mostly with all else equal, and this saves the look-ups.
+struct recent_place {
+	module_id module;
+	string_id symbol, file;
+	uint32_t line;
+	location_id location, entry;
+};
+
 static struct text known_text(const struct table *table, size_t column)
 {
 	struct text text = table_text(table, column);
@@ -9,7 +17,7 @@ static struct text known_text(const struct table *table, size_t column)
 }
 
 // Leaves the value as it is if the cell holds none.
-static bool read_small_count(const struct table *table, size_t column, uint32_t *value)
+static bool read_small_count(struct table *table, size_t column, uint32_t *value)
 {
 	uint64_t count;
 	struct text text = table_text(table, column);
@@ -23,7 +31,7 @@ static bool read_small_count(const struct table *table, size_t column, uint32_t 
 
 static bool read_thread(struct listing *listing, thread_id *thread)
 {
-	const struct table *table = listing->table;
+	struct table *table = listing->table;
 	const struct subject_columns *columns = &listing->columns;
 	struct profile *profile = table->report->profile;
 	struct text process_name = known_text(table, columns->process), name = known_text(table, columns->thread);
@@ -41,9 +49,25 @@ static bool read_thread(struct listing *listing, thread_id *thread)
 	return true;
 }
 
+static void locate(struct listing *listing, struct function function, uint32_t line, struct listing_row *row)
+{
+	struct profile *profile = listing->table->report->profile;
+	struct recent_place place = {function.module, function.symbol, function.file, line};
+	vec_extend(&listing->recent, (size_t)function.name + 1);
+	struct recent_place *recent = &listing->recent.at[function.name];
+	if (!recent->location || memcmp(recent, &place, offsetof(struct recent_place, location))) {
+		function_id id = profile_function(profile, function);
+		place.location = profile_location(profile, id, function.file, line, NO_ADDRESS);
+		place.entry = graph_entry(profile, id);
+		*recent = place;
+	}
+	row->location = recent->location;
+	row->entry = recent->entry;
+}
+
 bool listing_start_row(struct listing *listing, struct text name, struct listing_row *row)
 {
-	const struct table *table = listing->table;
+	struct table *table = listing->table;
 	const struct subject_columns *columns = &listing->columns;
 	struct profile *profile = table->report->profile;
 	*row = (struct listing_row){.line = table->lines.number};
@@ -58,7 +82,7 @@ bool listing_start_row(struct listing *listing, struct text name, struct listing
 	if (!read_small_count(table, columns->line, &line) ||
 	    !read_small_count(table, columns->first_line, &function.line) || !read_thread(listing, &row->thread))
 		return false;
-	row->location = profile_location(profile, profile_function(profile, function), function.file, line, NO_ADDRESS);
+	locate(listing, function, line, row);
 	return true;
 }
 
@@ -85,8 +109,7 @@ bool listing_skips(struct listing *listing, size_t name_column, size_t cost_colu
 // Arcs without a site state what is known of a function as a whole.
 static uint32_t add_calls(struct profile *profile, location_id site, const struct listing_row *callee, uint64_t calls)
 {
-	location_id entry = graph_entry(profile, profile->locations.at[callee->location].function);
-	return profile_add_arc(profile, (struct arc){site, entry, callee->thread, NO_CPU, calls});
+	return profile_add_arc(profile, (struct arc){site, callee->entry, callee->thread, NO_CPU, calls});
 }
 
 static struct tally tally_of(const struct profile *profile, event_id event, uint64_t cost)
@@ -232,5 +255,6 @@ void listing_deinit(struct listing *listing)
 {
 	vec_free(&listing->rows);
 	vec_free(&listing->self);
+	vec_free(&listing->recent);
 	tasks_deinit(&listing->tasks);
 }

@@ -14,7 +14,7 @@ struct listing_row {
 	uint64_t level; // in a tree: any measure that grows by a fixed step with depth
 	uint64_t calls;
 	uint64_t inclusive; // of event 0
-	location_id location;
+	location_id location, entry; // of its cost, and where its function begins
 	thread_id thread;
 	enum {
 		ROW_FUNCTION,
@@ -32,6 +32,7 @@ struct listing {
 	uint64_t rounding; // how far a printed cost of event 0 may be off
 	VEC(struct listing_row) rows;
 	vec_u64 self; // for each row, one cost for each event
+	VEC(struct recent_place) recent; // by the string id of a function's name
 	struct tasks tasks;
 };
 

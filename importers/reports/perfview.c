@@ -52,7 +52,7 @@ struct reader {
 
 	VEC(struct frame) frames;
 	VEC(struct link) links;
-	struct map frame_of_id, link_of_id, frame_of_text; // plus one
+	struct numbered frame_of_id, link_of_id, frame_of_text; // indexes plus one
 	vec_u32 path, locations; // scratch: indexes of frames, and what they become
 	struct tasks tasks;
 	uint64_t samples_in_labels;
@@ -112,12 +112,12 @@ static struct frame frame_of(struct profile *profile, struct text text)
 
 static uint32_t intern_frame(struct reader *r, struct text text)
 {
-	uint64_t *known = map_at(&r->frame_of_text, profile_intern(r->report.profile, text));
-	if (!*known) {
+	string_id interned = profile_intern(r->report.profile, text);
+	if (!numbered_get(&r->frame_of_text, interned)) {
 		vec_push(&r->frames, frame_of(r->report.profile, text));
-		*known = r->frames.len;
+		numbered_add(&r->frame_of_text, interned, r->frames.len);
 	}
-	return (uint32_t)*known - 1;
+	return numbered_get(&r->frame_of_text, interned) - 1;
 }
 
 // Turns `path` into a stack of the profile, with its pseudo-frames as thread and flags.
@@ -152,12 +152,12 @@ static struct resolved resolve_path(struct reader *r)
 static bool follow_links(struct reader *r, uint64_t id)
 {
 	for (r->path.len = 0; id != NO_REFERENCE;) {
-		uint64_t link = map_get(&r->link_of_id, id);
+		uint64_t link = numbered_get(&r->link_of_id, id);
 		if (!link)
 			return reader_fail(r, "stack %" PRIu64 " is not defined; " CURE_DAMAGED, id);
 		if (r->path.len == r->links.len)
 			return reader_fail(r, "stack %" PRIu64 " is its own caller; " CURE_DAMAGED, id);
-		uint64_t frame = map_get(&r->frame_of_id, r->links.at[link - 1].frame);
+		uint64_t frame = numbered_get(&r->frame_of_id, r->links.at[link - 1].frame);
 		if (!frame)
 			return reader_fail(r, "the frame of stack %" PRIu64 " is not defined; " CURE_DAMAGED, id);
 		vec_push(&r->path, (uint32_t)frame - 1);
@@ -183,7 +183,7 @@ static bool resolve_sample(struct reader *r, struct resolved *resolved)
 		*resolved = resolve_path(r);
 		return true;
 	}
-	uint64_t index = map_get(&r->link_of_id, r->attributes.stack) - 1;
+	uint64_t index = (uint64_t)numbered_get(&r->link_of_id, r->attributes.stack) - 1;
 	if (index >= r->links.len || !r->links.at[index].is_resolved) {
 		if (!follow_links(r, r->attributes.stack))
 			return false;
@@ -292,12 +292,11 @@ static bool read_attributes(struct reader *r)
 	return true;
 }
 
-static bool define(struct reader *r, struct map *ids, size_t index)
+static bool define(struct reader *r, struct numbered *ids, size_t index)
 {
-	uint64_t *known = map_at(ids, r->attributes.id);
-	if (*known || r->attributes.id == NO_REFERENCE)
+	if (numbered_get(ids, r->attributes.id) || r->attributes.id == NO_REFERENCE)
 		return reader_fail(r, "a frame or stack has no ID of its own; " CURE_DAMAGED);
-	*known = index + 1;
+	numbered_add(ids, r->attributes.id, index + 1);
 	return true;
 }
 
@@ -422,9 +421,9 @@ static void reader_deinit(struct reader *r)
 	vec_free(&r->content);
 	vec_free(&r->frames);
 	vec_free(&r->links);
-	map_deinit(&r->frame_of_id);
-	map_deinit(&r->link_of_id);
-	map_deinit(&r->frame_of_text);
+	numbered_deinit(&r->frame_of_id);
+	numbered_deinit(&r->link_of_id);
+	numbered_deinit(&r->frame_of_text);
 	vec_free(&r->path);
 	vec_free(&r->locations);
 	tasks_deinit(&r->tasks);

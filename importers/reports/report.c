@@ -105,6 +105,25 @@ bool windows_split_id(struct text text, struct text *name, uint32_t *id)
 	return true;
 }
 
+void numbered_add(struct numbered *numbered, uint64_t number, size_t value)
+{
+	enum { SLACK = 1 << 16 }; // the array grows with the count, not with a number that the file chose
+	if (value > UINT32_MAX)
+		mem_exhausted();
+	if (number > 2 * numbered->count++ + SLACK) {
+		*map_at(&numbered->large, number) = value;
+		return;
+	}
+	vec_extend(&numbered->small, number + 1);
+	numbered->small.at[number] = (uint32_t)value;
+}
+
+void numbered_deinit(struct numbered *numbered)
+{
+	vec_free(&numbered->small);
+	map_deinit(&numbered->large);
+}
+
 process_id tasks_process(struct tasks *tasks, struct profile *profile, uint32_t pid, struct text name)
 {
 	string_id interned = profile_intern(profile, name);

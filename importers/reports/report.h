@@ -42,6 +42,25 @@ location_id windows_frame(struct profile *profile, struct text frame);
 // Splits `name (123)` at its last parentheses, which may hold padding or `PID: `.
 bool windows_split_id(struct text text, struct text *name, uint32_t *id);
 
+// From the numbers that a file gives its things to values other than 0. Files mostly count up, which needs no hashing.
+// Ready when zeroed.
+struct numbered {
+	vec_u32 small;
+	struct map large;
+	size_t count;
+};
+
+// 0 if the number has no value.
+static inline uint32_t numbered_get(const struct numbered *numbered, uint64_t number)
+{
+	if (number < numbered->small.len && numbered->small.at[number])
+		return numbered->small.at[number];
+	return (uint32_t)map_get(&numbered->large, number);
+}
+
+void numbered_add(struct numbered *numbered, uint64_t number, size_t value);
+void numbered_deinit(struct numbered *numbered);
+
 // The processes and threads of a report, found again by what it prints of them. Ready when zeroed.
 struct tasks {
 	struct map processes; // by pid and name

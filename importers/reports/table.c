@@ -1,12 +1,48 @@
 #include "importers/reports/table.h"
 
-#include "importers/reports/number.h"
-
 enum { MOST_TITLE_ROWS = 40 };
 
 static const char separators[] = ",\t;|";
 
-// --- Cutting a line into cells
+// --- Cutting the text into lines and cells
+
+static bool next_line(struct table *table, struct text *line)
+{
+	struct lines *lines = &table->lines;
+	if (!table->ends_lines_with_cr || !lines->rest.len)
+		return lines_next(lines, line);
+	size_t left = lines->rest.len;
+	*line = text_cut(&lines->rest, '\r');
+	lines->unterminated = line->len == left;
+	lines->number++;
+	return true;
+}
+
+static bool has_odd_quotes(struct text line)
+{
+	bool odd = false;
+	for (const char *quote; (quote = memchr(line.ptr, '"', line.len)); odd = !odd)
+		line = text_between(quote + 1, line.ptr + line.len);
+	return odd;
+}
+
+// A quoted cell, such as someone's comment, may go on over several lines.
+static bool next_record(struct table *table)
+{
+	if (!next_line(table, &table->line))
+		return false;
+	if (!table->separator || !has_odd_quotes(table->line))
+		return true;
+	struct lines unjoined = table->lines;
+	for (struct text more; next_line(table, &more);) {
+		if (has_odd_quotes(more)) {
+			table->line = text_between(table->line.ptr, more.ptr + more.len);
+			return true;
+		}
+	}
+	table->lines = unjoined;
+	return true;
+}
 
 static void add_cell(struct cells *cells, struct text padded)
 {
@@ -51,6 +87,12 @@ static int nothing_is_space(unsigned char c)
 {
 	(void)c;
 	return 0;
+}
+
+static void start_parser(struct table *table)
+{
+	csv_init(&table->parser, 0);
+	csv_set_space_func(&table->parser, nothing_is_space);
 }
 
 static void split_separated(struct table *table, struct text line, struct cells *cells)
@@ -138,11 +180,12 @@ static bool try_heading(struct table *table, struct text line, char separator, h
 
 static bool find_heading(struct table *table, heading_test *test)
 {
-	csv_init(&table->parser, 0);
-	csv_set_space_func(&table->parser, nothing_is_space);
+	struct text rest = table->lines.rest;
+	table->ends_lines_with_cr = !text_find(rest, "\n") && text_find(rest, "\r");
+	start_parser(table);
 	struct text previous = {0};
 	size_t tried = 0;
-	for (struct text line; tried < MOST_TITLE_ROWS && lines_next(&table->lines, &line);) {
+	for (struct text line; tried < MOST_TITLE_ROWS && next_line(table, &line);) {
 		if (!line.len)
 			continue;
 		if (measure_ruler(line, &table->column_starts) && try_heading(table, previous, 0, test))
@@ -169,105 +212,6 @@ bool table_probe(struct bytes head, heading_test *test)
 	return find_heading(&table, test);
 }
 
-// --- Numbers
-
-// The first figure that can be read one way only settles the decimal mark for the whole file.
-static void find_decimal_mark(struct table *table)
-{
-	struct lines lines = table->lines;
-	lines.in = NULL;
-	for (struct text line; !table->decimal_mark && lines_next(&lines, &line);) {
-		split(table, line, &table->row);
-		for (size_t i = 0; i < table->row.list.len && !table->decimal_mark; i++) {
-			struct number number = number_in(table_text(table, i));
-			if (!number.suffix.len || text_is(number.suffix, "%") || text_is(number.suffix, "s"))
-				table->decimal_mark = number_mark(number.figure);
-		}
-		table->mark_line = lines.number;
-	}
-}
-
-static bool apply_suffix(struct text suffix, struct quantity *quantity)
-{
-	static const struct {
-		const char *suffix;
-		int decimals;
-	} times[] = {{"s", SECONDS},
-		     {"ms", MILLISECONDS},
-		     {"msec", MILLISECONDS},
-		     {"us", MICROSECONDS},
-		     {"usec", MICROSECONDS}};
-	if (!suffix.len || (quantity->kind == QUANTITY_SHARE && text_is(suffix, "%")))
-		return true;
-	for (size_t i = 0; quantity->kind == QUANTITY_TIME && i < COUNT_OF(times); i++) {
-		if (text_is(suffix, times[i].suffix)) {
-			quantity->decimals = times[i].decimals;
-			return true;
-		}
-	}
-	return false;
-}
-
-// With nothing in the file to go by, `1,234` is grouped if it is a count. Tools write a decimal point, and so do the
-// spreadsheets that separate by commas; elsewhere `1.234` may be grouped as well.
-static bool read_unmarked(const struct table *table, struct text figure, struct quantity quantity, uint64_t *value)
-{
-	uint64_t other;
-	if (!number_value(figure, '.', quantity.decimals, value) ||
-	    !number_value(figure, ',', quantity.decimals, &other))
-		return false;
-	if (quantity.kind == QUANTITY_COUNT && !quantity.decimals) {
-		*value = MAX(*value, other);
-		return true;
-	}
-	return *value == other || (*value < other && (!table->separator || table->separator == ','));
-}
-
-static bool is_whole(struct text figure, char mark)
-{
-	uint64_t thousandths;
-	return !number_value(figure, mark, 3, &thousandths) || thousandths % 1000 == 0;
-}
-
-#define fail_cell(table, column, format, ...)                                                     \
-	table_fail(table, "\"%.*s\" under \"%.*s\" " format, TEXT_ARG(table_text(table, column)), \
-		   TEXT_ARG((table)->heading.list.at[column].text), __VA_ARGS__)
-
-bool table_number(const struct table *table, size_t column, struct quantity quantity, uint64_t *value)
-{
-	static const char *const kinds[] = {"count", "time", "percentage"};
-	*value = 0;
-	if (!table_text(table, column).len)
-		return true;
-	struct number number = number_in(table_text(table, column));
-	char mark = table->decimal_mark;
-	if (!apply_suffix(number.suffix, &quantity))
-		return fail_cell(table, column, "is no %s; " CURE_EXPORT " with plain figures", kinds[quantity.kind]);
-	if (mark ? number_value(number.figure, mark, quantity.decimals, value)
-		 : read_unmarked(table, number.figure, quantity, value)) {
-		if (number.negative && *value && !quantity.may_be_negative)
-			return fail_cell(table, column, "is a negative %s; export each result alone, not a comparison",
-					 kinds[quantity.kind]);
-		if (mark && quantity.kind == QUANTITY_COUNT && !quantity.decimals && !is_whole(number.figure, mark))
-			return fail_cell(table, column,
-					 "is no whole number with the decimal mark \"%c\" of line %zu; " CURE_EXPORT,
-					 mark, table->mark_line);
-		*value = number.negative ? 0 : *value;
-		return true;
-	}
-	if (!number_value(number.figure, mark == '.' ? ',' : '.', quantity.decimals, value))
-		return fail_cell(table, column, "is no %s; " CURE_EXPORT, kinds[quantity.kind]);
-	if (mark)
-		return fail_cell(table, column,
-				 "does not fit the decimal mark \"%c\" of line %zu; give the export as it was before a "
-				 "spreadsheet changed its numbers",
-				 mark, table->mark_line);
-	return fail_cell(table, column,
-			 "could have a decimal mark or a thousands separator; save each %s with more than three "
-			 "decimals, or without thousands separators",
-			 kinds[quantity.kind]);
-}
-
 // --- Rows
 
 bool table_open(struct table *table, struct report *report, heading_test *test, const char *lacks)
@@ -276,8 +220,20 @@ bool table_open(struct table *table, struct report *report, heading_test *test, 
 	if (!find_heading(table, test))
 		return report_fail(report, 1, "no heading names %s; " CURE_EXPORT " with those columns, in English",
 				   lacks);
-	find_decimal_mark(table);
+	table->first_row = table->lines;
+	table->first_row.in = NULL;
 	return true;
+}
+
+struct table *table_again(const struct table *table)
+{
+	struct table *again = mem_zeroed(1, sizeof *again);
+	again->lines = table->first_row;
+	again->ends_lines_with_cr = table->ends_lines_with_cr;
+	again->separator = table->separator;
+	vec_append(&again->column_starts, table->column_starts.at, table->column_starts.len);
+	start_parser(again);
+	return again;
 }
 
 bool table_is_remark(const struct table *table)
@@ -306,11 +262,11 @@ static bool is_whole_row(struct table *table, size_t width)
 bool table_next(struct table *table)
 {
 	table->blank_bytes = 0;
-	while (lines_next(&table->lines, &table->line)) {
+	while (next_record(table)) {
 		split(table, table->line, &table->row);
 		size_t width = width_of(&table->row);
 		if (width && !text_equal(table->line, table->heading_line))
-			return is_whole_row(table, width);
+			return !table->report || is_whole_row(table, width);
 		table->blank_bytes += table->line.len + 1;
 	}
 	return false;
@@ -323,5 +279,9 @@ void table_deinit(struct table *table)
 	vec_free(&table->row.list);
 	vec_free(&table->row.characters);
 	vec_free(&table->column_starts);
+	vec_free(&table->column_marks);
 	csv_free(&table->parser);
+	if (table->scout)
+		table_deinit(table->scout);
+	free(table->scout);
 }

@@ -19,17 +19,24 @@ struct cells {
 	vec_char characters;
 };
 
+struct decimal_mark {
+	char character; // 0 if nothing shows it
+	size_t line; // that shows it
+};
+
 struct table {
-	struct report *report; // NULL in a probe
-	struct lines lines;
+	struct report *report; // NULL in a probe, and in table_again
+	struct lines lines, first_row;
+	bool ends_lines_with_cr; // as Excel's "CSV (Macintosh)" does
 	struct text line; // the row in hand, as the file has it
 	struct cells heading, row;
 	struct text heading_line;
 	struct csv_parser parser;
 	char separator; // 0 if the columns are aligned
 	vec_u64 column_starts; // if they are
-	char decimal_mark; // 0 if nothing shows it
-	size_t mark_line; // the line that shows it
+	struct decimal_mark mark; // of the file
+	VEC(struct decimal_mark) column_marks;
+	struct table *scout; // reads ahead to find them; owned
 	size_t blank_bytes; // in the empty rows before the one in hand
 	bool failed;
 };
@@ -40,6 +47,8 @@ typedef bool heading_test(const struct table *table);
 bool table_probe(struct bytes head, heading_test *test);
 // Finds that heading, or fails by saying that it `lacks` something. Call table_deinit either way.
 bool table_open(struct table *table, struct report *report, heading_test *test, const char *lacks);
+// A second reader, before the first row, which judges no row and knows no heading.
+struct table *table_again(const struct table *table);
 void table_deinit(struct table *table);
 
 // The column under the first of these names that is there, or NO_COLUMN. Names are separated by `|`, and compared
@@ -77,6 +86,6 @@ struct quantity {
 #define COUNT_QUANTITY ((struct quantity){QUANTITY_COUNT})
 
 // Gives 0 for an empty cell and for NO_COLUMN. Fails on anything that is not plainly one number of that kind.
-bool table_number(const struct table *table, size_t column, struct quantity quantity, uint64_t *value);
+bool table_number(struct table *table, size_t column, struct quantity quantity, uint64_t *value);
 
 #define table_fail(table, ...) report_fail((table)->report, (table)->lines.number, __VA_ARGS__)

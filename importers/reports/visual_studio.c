@@ -59,7 +59,10 @@ static const struct measure *measure_of(const struct table *table)
 
 static bool is_heading(const struct table *table)
 {
-	return table_has(table, NAMES) && measure_of(table);
+	for (size_t i = 0; i < COUNT_OF(measures) && table_has(table, NAMES); i++)
+		if (table_has(table, measures[i].self) || table_has(table, measures[i].inclusive))
+			return true;
+	return false;
 }
 
 static bool visual_studio_probe(struct bytes head)
@@ -152,7 +155,7 @@ static bool start_row(struct reader *r, struct listing_row *row)
 
 static bool read_row(struct reader *r)
 {
-	const struct table *table = &r->table;
+	struct table *table = &r->table;
 	struct listing_row row;
 	struct averages averages;
 	uint64_t self;
@@ -254,6 +257,8 @@ static void add_event(struct reader *r)
 static bool read_rows(struct reader *r)
 {
 	struct profile *profile = r->table.report->profile;
+	if (!measure_of(&r->table))
+		return table_fail(&r->table, "no column gives self cost; " CURE_EXPORT " with its exclusive column");
 	find_columns(r);
 	while (table_next(&r->table)) {
 		// Each call is listed twice, as a callee and as a caller.

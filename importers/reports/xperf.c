@@ -321,11 +321,12 @@ static void read_summary(struct profile *profile, struct text line)
 {
 	while (line.len) {
 		struct text item = text_trim(text_cut(&line, ','));
-		if (text_eat(&item, "OS Version: "))
-			profile_set_fact(profile, "os",
-					 profile->strings.at[profile_printf(profile, "Windows %.*s", TEXT_ARG(item))]);
-		else if (text_eat(&item, "Events Lost: "))
+		if (text_eat(&item, "OS Version: ")) {
+			SCOPED_FREE char *os = mem_printf("Windows %.*s", TEXT_ARG(item));
+			profile_set_fact(profile, "os", text_of(os));
+		} else if (text_eat(&item, "Events Lost: ")) {
 			text_take_decimal(&item, &profile->lost);
+		}
 	}
 }
 

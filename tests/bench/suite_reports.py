@@ -17,7 +17,8 @@ def levels(chance, rows):
 
 
 def gprof(chance, count):
-    yield "Flat profile:\n\n  %   cumulative   self\n time   seconds   seconds    calls   s/call   s/call  name\n"
+    yield "Flat profile:\n\n  %   cumulative   self   self   total\n"
+    yield " time   seconds   seconds    calls   s/call   s/call  name\n"
     for number in range(1, count + 1):
         yield f"  0.01 {number / 100:9.2f}     0.01        4     0.00     0.00  {name(number)}\n"
     yield "\nindex % time    self  children    called     name\n"

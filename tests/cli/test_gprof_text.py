@@ -45,14 +45,14 @@ def seconds(text, value="self", *options):
     return {name: cost / SECOND for name, cost in costs("-", *options, input=text, value=value).items()}
 
 
-@pytest.mark.parametrize("options", ["", "-b", "-T --demangle", "-bq", "-bp", "-bz", "-bc", "-bl",
+@pytest.mark.parametrize("options", ["", "-b", "-bq", "-bp", "-bz", "-bc", "-bl",
                                      "--inline-file-names"])
 def test_every_layout_gives_the_same_times(gprof, options):
     expected = {name: ticks / 100 for name, ticks in TICKS.items()}
     assert seconds(gprof(*options.split())) == pytest.approx(expected, rel=0.02)
 
 
-@pytest.mark.parametrize("options", ["-b", "-bT --demangle", "-bq", "-bl"])
+@pytest.mark.parametrize("options", ["-b", "-bq", "-bl"])
 def test_calls_include_recursive_ones(gprof, options):
     assert costs("-", input=gprof(*options.split()), value="calls") == CALLS
 
@@ -63,6 +63,10 @@ def test_self_and_inclusive_times_are_the_printed_ones(gprof):
     assert len(primary) == len(TICKS)
     assert seconds(text) == {name: float(own) for own, _, name in primary}
     assert seconds(text, "inclusive") == pytest.approx({name: float(own) + float(rest) for own, rest, name in primary})
+
+
+def test_the_bsd_layout_gives_what_the_gnu_layout_does(gprof):
+    assert report("top", "-", input=gprof("-T")) == report("top", "-", input=gprof("--no-demangle"))
 
 
 def test_a_flat_profile_has_calls_and_no_inclusive_time(gprof):

@@ -123,6 +123,7 @@ def test_columns_are_found_by_name_and_an_added_sum_is_left_out():
 @pytest.mark.parametrize("rows, message", [
     ("a;1.234\nb;2\n", 'line 2: "1.234" under "CPU Time" could have a decimal mark or a thousands separator'),
     ("a;0.016612\nb;17.611.828\n", 'line 3: "17.611.828" under "CPU Time" does not fit the decimal mark "." of line 2'),
+    ("a;17.611.828\nb;0.016612\n", 'line 2: "17.611.828" under "CPU Time" does not fit the decimal mark "." of line 3'),
     ("a;01. Mai\n", 'line 2: "01. Mai" under "CPU Time" is no time'),
     ("a;12.5%\n", 'line 2: "12.5%" under "CPU Time" is no time'),
     ("a;1e30\n", 'line 2: "1e30" under "CPU Time" is no time'),
@@ -136,6 +137,19 @@ def test_a_doubtful_number_is_named(rows, message):
 def test_a_later_row_settles_the_decimal_mark():
     assert costs("-", input="Function;CPU Time\na;1.234\nb;0,5\n")["a"] == 1234000 * MS
     assert costs("-", input="Function;CPU Time\na;1.234\nb;0.5\n")["a"] == 1234 * MS
+
+
+def test_each_column_may_have_its_own_mark_and_a_count_is_whole():
+    text = "Function;CPU Time;Wait Time;Loads\na;1,250;1.250;1,500\nb;0,5;0.5;2.500.000\n"
+    assert costs("-", input=text)["a"] == costs("-", "--event", "Wait Time", input=text)["a"] == 1250 * MS
+    assert costs("-", "--event", "Loads", input=text) == {"a": 1500, "b": 2500000}
+    assert '"8,000" under "Loads" could have' in refusal("top", "-", input=text.replace("1,500", "8,000"))
+    assert '"1,5" under "Loads" is no count' in refusal("top", "-", input=text.replace("1,500", "1,5"))
+
+
+def test_lines_may_end_in_cr_and_a_comment_may_span_lines():
+    text = b'Function,Comment,CPU Time\ra,"slow,\rsee below",0.5\rb,,0.25\r'
+    assert costs("-", input=text) == costs("-", input=text.replace(b"\r", b"\n")) == {"a": 500 * MS, "b": 250 * MS}
 
 
 def test_a_tree_that_lost_its_shape_is_refused():
