@@ -114,6 +114,26 @@ static string_id join_labels(struct pprof_labels *labels)
 	return profile_intern(profile, (struct text){text->at, text->len});
 }
 
+struct list_end {
+	uint32_t before; // the list without this label, plus one
+	string_id key, text, unit;
+	int64_t number;
+};
+
+// Many samples have the same labels, and the strings can be long.
+static string_id joined_labels(struct pprof_labels *labels)
+{
+	uint32_t list = 0;
+	VEC_EACH(label, &labels->pending) {
+		struct list_end end = {list, label->key, label->text, label->unit, label->number};
+		list = 1 + keyset_intern(&labels->lists, &end, sizeof end);
+	}
+	uint64_t *joined = map_at(&labels->joined, list);
+	if (!*joined)
+		*joined = join_labels(labels);
+	return (string_id)*joined;
+}
+
 void pprof_labels_apply(struct pprof_labels *labels, struct sample *sample)
 {
 	struct profile *profile = labels->reader->profile;
@@ -138,7 +158,7 @@ void pprof_labels_apply(struct pprof_labels *labels, struct sample *sample)
 	sample->thread = thread_for(labels, process, thread);
 	labels->pending.len = others;
 	if (others && profile->needs & WITH_LABELS && !profile->fault)
-		sample->labels = join_labels(labels);
+		sample->labels = joined_labels(labels);
 	labels->pending.len = 0;
 }
 
@@ -146,6 +166,8 @@ void pprof_labels_deinit(struct pprof_labels *labels)
 {
 	vec_free(&labels->pending);
 	vec_free(&labels->text);
+	keyset_deinit(&labels->lists);
+	map_deinit(&labels->joined);
 	keyset_deinit(&labels->processes);
 	keyset_deinit(&labels->threads);
 }

@@ -14,6 +14,8 @@ struct pprof_labels {
 	struct pprof_reader *reader;
 	VEC(struct label) pending; // of the current sample
 	struct keyset processes, threads; // of struct task, in the order of the profile's own
+	struct keyset lists; // of struct list_end: numbers each run of labels that some sample began with
+	struct map joined; // by such a number
 	vec_char text;
 };
 

@@ -90,6 +90,15 @@ def test_labels_give_threads_and_processors(tmp_path):
     assert costs(path, "--thread", "DOM Worker 2") == {"f": 1}
 
 
+def test_other_labels_group_samples_in_any_order(tmp_path):
+    file = Pprof().sample("f", 1, job="a", bytes=64).sample("g", 2, bytes=64, job="a").sample("f", 4, cpu="fast")
+    path = file.save(tmp_path / "a")
+    for path in (path, convert(path, tmp_path / "again.pb.gz")):
+        groups = costs(path, "--by", "labels", key="labels")
+        assert {tuple(re.findall(r"\w+=\w+", labels)): cost for labels, cost in groups.items()} == {
+            ("bytes=64", "job=a"): 3, ("cpu=fast",): 4}
+
+
 def test_addresses_are_named_from_the_binary(tmp_path):
     (tmp_path / "a.c").write_text("int hot(void) { return 1; }\nint main(void) { return hot(); }\n")
     tool("gcc", "-g", "-fPIE", "-pie", "a.c", cwd=tmp_path)
