@@ -197,9 +197,9 @@ static struct sample sample_at(struct reader *reader, struct text stack)
 		vec_push(&reader->frames, frame);
 	}
 	gather_stack(reader);
-	if (profile->modules.at[profile->locations.at[reader->stack.at[0]].module].kernel)
-		sample.flags |= SAMPLE_KERNEL;
 	sample.stack = profile_stack(profile, reader->stack.at, reader->stack.len);
+	if (profile->modules.at[profile->locations.at[profile_leaf(profile, &sample)].module].kernel)
+		sample.flags |= SAMPLE_KERNEL;
 	return sample;
 }
 

@@ -26,7 +26,7 @@ struct frame_line {
 };
 
 // Any text parses, if only as a thread's name: see how many columns it gave.
-struct sample_line parse_sample_line(struct text line);
+struct sample_line parse_sample_line(struct text rest);
 unsigned sample_line_columns(const struct sample_line *line);
 bool parse_frame_line(struct text line, struct frame_line *frame);
 // Whether the line's first word is an address in the 16 columns that perf gives it.

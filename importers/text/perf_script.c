@@ -1,6 +1,7 @@
 // The text that `perf script` prints: a line for each sample, and below it a line for each frame of its call chain.
 #include "importers/importer.h"
 #include "importers/lines.h"
+#include "importers/perf/events.h"
 #include "importers/text/perf_frames.h"
 #include "importers/text/perf_tasks.h"
 
@@ -76,18 +77,21 @@ static bool script_probe(struct bytes head)
 
 static void read_comment(struct profile *profile, struct text line)
 {
-	static const char *const facts[][2] = {
-		{"hostname", "host"}, {"os release", "os"},         {"arch", "architecture"},
-		{"cpudesc", "cpu"},   {"perf version", "recorder"},
+	static const struct {
+		const char *key, *fact, *prefix;
+	} facts[] = {
+		{"hostname", "host", ""}, {"os release", "os", "Linux "},        {"arch", "architecture", ""},
+		{"cpudesc", "cpu", ""},   {"perf version", "recorder", "perf "}, {"cmdline", "recorded with", ""},
 	};
 	line = text_skip(line, 1);
 	struct text key = text_trim(text_cut(&line, ':')), value = text_trim(line);
 	uint64_t cpus;
-	for (size_t i = 0; i < COUNT_OF(facts); i++)
-		if (text_is(key, facts[i][0]))
-			profile_set_fact(profile, facts[i][1], value);
-	if (text_is(key, "cmdline"))
-		profile->command = profile_intern(profile, value);
+	for (size_t i = 0; i < COUNT_OF(facts); i++) {
+		if (!value.len || !text_is(key, facts[i].key))
+			continue;
+		SCOPED_FREE char *text = mem_printf("%s%.*s", facts[i].prefix, TEXT_ARG(value));
+		profile_set_fact(profile, facts[i].fact, text_of(text));
+	}
 	if (text_is(key, "nrcpus avail") && text_take_decimal(&value, &cpus) && cpus <= LIMIT_CPUS)
 		profile->cpu_count = (uint32_t)cpus;
 }
@@ -153,7 +157,9 @@ static void finish_sample(struct reader *reader)
 	if (line->kernel || profile->modules.at[profile->locations.at[profile_leaf(profile, &sample)].module].kernel ||
 	    (reader->had_frames && reader->frames.chain.at[0].address >> 63))
 		sample.flags |= SAMPLE_KERNEL;
-	sample.flags |= line->tid ? 0 : SAMPLE_IDLE;
+	// Seen from a container, tasks outside it have the number 0 too.
+	if (!line->tid && (sample.flags & SAMPLE_KERNEL || text_starts(line->comm, "swapper")))
+		sample.flags |= SAMPLE_IDLE;
 	profile->has |= (reader->chained ? WITH_STACKS : 0U) | (line->cpu == NO_CPU ? 0U : WITH_CPUS);
 
 	profile_add_sample(profile, sample);
@@ -316,6 +322,16 @@ static bool read_lines(struct reader *reader, struct input *in, const struct req
 	return true;
 }
 
+// The same event on each kind of core of a hybrid CPU is summed, as it is for the recording itself.
+static void join_twins(struct profile *profile)
+{
+	SCOPED(perf_events_deinit) struct perf_events events = {.profile = profile};
+	for (event_id id = 0; id < profile->events.len; id++)
+		if (!profile->events.at[id].derived)
+			vec_push(&events.all, (struct perf_event){.id = id});
+	perf_events_finish(&events);
+}
+
 static void reader_deinit(struct reader *reader)
 {
 	script_frames_deinit(&reader->frames);
@@ -332,6 +348,7 @@ static bool script_read(struct capture *capture, const struct request *want, str
 		return false;
 	schedule_finish(&reader.tasks.schedule, reader.last_time);
 	script_tasks_mark_programs(out);
+	join_twins(out);
 	out->sample_count = reader.samples;
 	out->roots_unchecked = out->has & WITH_STACKS;
 	if (out->start != NO_TIME)

@@ -111,6 +111,8 @@ void script_tasks_follow(struct script_tasks *tasks, const struct sample_line *l
 		follow_record(tasks, line, line->tid && line->tid != NO_ID ? thread : 0);
 	else if (text_is(line->event, "sched:sched_switch"))
 		follow_switch(tasks, line, stack);
+	else if (text_starts(line->event, "context-switches") || text_is(line->event, "cs"))
+		schedule_set_stack(&tasks->schedule, thread, stack);
 	else if (text_starts(line->event, "sched:sched_wak") && parse_task(line->detail, "comm=", " pid=", &woken))
 		schedule_ready(&tasks->schedule, line->time, recorded_thread(tasks, &woken));
 }

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from support import DATA, attempt, costs, record, refusal, report, tool
+from support import DATA, attempt, costs, profkit, record, refusal, report, tool
 
 SERVER = DATA / "perf-script" / "server.txt"
 PROGRAM = """#define _GNU_SOURCE
@@ -74,6 +74,15 @@ def test_real_switches_become_waits(program):
 def test_samples_weigh_their_periods():
     assert costs(SERVER, "--thread", "DOM Worker 2") == {"parse(char const*)": 900000, "inflate": 100000}
     assert costs(SERVER, "--thread", "DOM Worker 2", value="samples") == {"parse(char const*)": 1, "inflate": 2}
+
+
+def test_the_twins_of_a_hybrid_cpu_are_summed_also_in_a_baseline():
+    text = b"".join(b"app 5 1.000001: %d cpu_%s/cycles/P:\n\t4005d0 main (/app)\n\n" % each
+                    for each in [(30, b"atom"), (70, b"core")])
+    for source in (text, profkit("convert", "-", "--to", "pprof", input=text)):
+        assert costs("-", input=source) == {"main": 100}
+        assert costs("-", "--event", "cpu_atom/cycles/P", input=source) == {"main": 30}
+        assert report("info", "-", input=source)["samples"] == 2
 
 
 def test_inlined_frames_and_source_lines():
