@@ -109,14 +109,17 @@ static bool read_documents(struct source *source, struct input *in)
 		json_error_t status;
 		json_auto_t *root = json_loadb(rest.ptr, MIN(rest.len, INT32_MAX), JSON_DISABLE_EOF_CHECK, &status);
 		size_t used = (size_t)MAX(status.position, 0);
-		if (!root && used >= rest.len && !first) {
+		// A cut inside a word or a number shows as a bad token at the very end.
+		bool cut = !root && (json_error_code(&status) == json_error_premature_end_of_input ||
+				     (used >= rest.len && !text_ends(rest, "}")));
+		if (cut && !first) {
 			source->coverage.profile->partial = true;
 			return source->want->partial ||
 			       fail_at(source->err, in, offset, "the last document is cut short; " CURE_PARTIAL);
 		}
 		if (!root)
 			return fail_at(source->err, in, offset + used, "%s (%s); run gcov again",
-				       used >= rest.len ? "the JSON is cut short" : "bad JSON", status.text);
+				       cut ? "the JSON is cut short" : "bad JSON", status.text);
 		struct text format = string_in(root, "format_version");
 		if (format.len && !text_is(format, "1") && !text_is(format, "2"))
 			return fail_at(source->err, in, offset,

@@ -189,12 +189,10 @@ static bool read_source_line(struct reader *r, struct text rest)
 		return true;
 	if (!source_parse_line(number, &r->line))
 		return false;
-	if (!r->line && text_eat(&rest, "Source:"))
+	if (!r->line && text_eat(&rest, "Source:") && !text_find(rest, "\r"))
 		begin_file(r, text_trim(rest));
-	if (!r->line)
-		return true;
-	if (!source->file)
-		return false;
+	if (!r->line || !source->file)
+		return source->file;
 	bool has_count = !text_is(amount, "-");
 	place_functions(r, rest, has_count);
 	int64_t count;
@@ -291,7 +289,11 @@ static bool text_read(struct capture *capture, const struct request *want, struc
 {
 	if (!source_read_reports(capture, want, out, err, read_text))
 		return false;
-	if (!(out->has & WITH_CALLS) && out->samples.rows.len)
+	if (!out->samples.rows.len)
+		out->why_empty =
+			profile_string(out, "it lists no line of code; run gcov in the folder where the compiler "
+					    "ran, so that it finds the sources, or give the .gcda file");
+	else if (!(out->has & WITH_CALLS))
 		profile_note(out,
 			     "the listing has no functions, so lines go under their file's name; run gcov with -b");
 	return true;

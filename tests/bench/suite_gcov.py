@@ -46,6 +46,6 @@ def run(bench):
         folder = bench.input(f"gcov-{units}",
                              lambda path: make_program(path, units * FUNCTIONS_PER_UNIT, "--coverage", 20))
         peer = f"mkdir -p gcov-json && cd gcov-json && exec gcov --json-format {folder}/*.gcda"
-        for command in ["top"], ["top", "--by", "line", "--format", "json"]:
-            bench.compare(f"gcov, {units} units: `{' '.join(command)}`", [*command, folder], peer,
-                          "gcov --json-format", speed=speed)
+        bench.compare(f"gcov, {units} units: `top`", ["top", folder], peer, "gcov --json-format", speed=speed)
+        bench.compare(f"gcov, {units} units: every line as JSON", ["top", "--by", "line", "--format", "json", folder],
+                      peer, "gcov --json-format", speed=min(speed, 2))

@@ -118,6 +118,8 @@ def test_a_cut_tracefile_needs_partial_and_loses_the_cut_number(tmp_path):
     ("SF:a.c\nDA:1,many\nend_of_record\n", "line 2"),
     ("TN:\nDA:1,1\nend_of_record\n", "line 2"),
     ("TN:\n", "names no source"),
+    ("  -:  0:Source:a.c\n  -:  0:Runs:1\n", "finds the sources"),
+    ('{"gcc_version": "12", "files": [],}', "bad JSON"),
     ("file:a.c\nlcount:1,1\nlcount:x\n", "line 3"),
     ("  -:  0:Source:a.c\n  1x:  1:int x;\n", "line 2"),
     ('{"gcc_version": "12", "files": [{"file": "a.c", "lines": [{"count": 1}]}]}', "lacks its number"),
