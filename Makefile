@@ -11,7 +11,7 @@ MAKEFLAGS += --no-print-directory
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers $(if $(CI)$(WERROR),-Werror)
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -I. -isystem /usr/include/libxml2 $(WARNINGS)
-LIBS := -pthread -Wl,--as-needed -ldw -lelf -liberty -larchive -lxml2 -ljansson -lpcre2-8 -lcsv -lzstd -llzma -lz -lm
+LIBS := -pthread -Wl,--as-needed -ldw -lelf -liberty -larchive -lxml2 -ljansson -lpcre2-8 -lcsv -lzstd -ldeflate -llzma -lz -lm
 
 LAYERS := model importers analyses exporters
 sources_in = $(sort $(shell find $(1) -name '*.c'))

@@ -66,7 +66,8 @@ void health_remark(const struct health *health, const struct profile *profile, s
 	double broken = health_percent(health, health->broken);
 	if (health->knows_stacks && broken >= NOTABLE_BREAKAGE)
 		report_remark(report, "Broken stacks: %.1f%% of the cost, so inclusive costs are too low; %s.", broken,
-			      health->truncated * 2 > health->broken
+			      profile->stack_advice ? profile_text(profile, profile->stack_advice)
+			      : health->truncated * 2 > health->broken
 				      ? "keep more of the stack, as with perf record --call-graph dwarf,32768"
 				      : "build with -fno-omit-frame-pointer, or use perf record --call-graph dwarf");
 }

@@ -187,6 +187,7 @@ static void describe_as_first(struct translation *t, const event_id *event_map)
 	into->duration = from->duration;
 	into->sample_count = from->sample_count == NO_COUNT ? NO_COUNT : 0;
 	into->command = string(t, from->command);
+	into->stack_advice = string(t, from->stack_advice);
 	into->why_empty = string(t, from->why_empty);
 	VEC_EACH(fact, &from->facts)
 		vec_push(&into->facts, (struct fact){string(t, fact->name), string(t, fact->value)});

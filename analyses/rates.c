@@ -38,6 +38,9 @@ static const struct {
 
 static bool is_among(const struct profile *profile, const struct event *event, const char *names)
 {
+	// Events that were only counted, each sample as 1, say nothing about each other.
+	if (text_is(profile->strings.at[event->unit], "samples"))
+		return false;
 	struct text base = event_base_name(profile->strings.at[event->name]), rest = text_of(names);
 	for (struct text name; !event->derived && (name = text_word(&rest)).len;)
 		if (text_equal(name, base))

@@ -284,6 +284,7 @@ static bool apply(struct filters *f, struct error *err)
 		filter_arcs(f);
 		filter_timeline(f);
 		profile->all_cpus &= !narrows;
+		profile->some_cpus_chosen = f->cpus;
 		if (rows && !profile->samples.rows.len)
 			return nothing_left(f, cpus, duration, err);
 	}

@@ -45,7 +45,7 @@ const struct option_spec option_table[] = {
 	 "default: by the output's name, else text; the last two are for check"},
 	{"rows", "N", OPTION_NUMBER, AT(rows), REPORTS, "at most so many rows; 0, the default for csv and json, is all", 'n'},
 	{"split", "none|thread|cpu", OPTION_CHOICE, AT(split), EXPORTS, "callgrind: a part for each"},
-	{"instructions", NULL, OPTION_FLAG, AT(instructions), EXPORTS, "callgrind: instruction addresses as well as lines"},
+	{"instructions", NULL, OPTION_FLAG, AT(instructions), EXPORTS, "callgrind, pprof: keep instruction addresses"},
 	{"min-duration", "TIME", OPTION_STRING, AT(min_duration), EXPORTS, "chrome: leave out shorter slices, as in 2ms"},
 	{"excel", NULL, OPTION_FLAG, AT(excel), ALL, "csv: begin with the byte-order mark that Excel needs"},
 	{"separator", "CHARACTER", OPTION_STRING, AT(separator), ALL, "csv: between fields, such as ; or tab"},

@@ -14,7 +14,7 @@ struct export_options {
 	const char *title; // what was read
 	event_id event; // for formats that hold one. With --event, the profile has only the chosen events
 	enum { SPLIT_NONE, SPLIT_THREAD, SPLIT_CPU } split; // callgrind: a part for each
-	bool instructions; // callgrind: addresses as well as lines
+	bool instructions; // callgrind, pprof: addresses as well as lines
 	uint64_t min_duration; // chrome: leave out slices shorter than this, in ns
 	double min_share; // pictures: leave out what has less of the total, from 0 to 1; negative for the default
 	vec_string source_folders;

@@ -21,6 +21,8 @@ static void explain_unknown(const struct input *in, struct bytes head, struct er
 	for (size_t i = 0; i < COUNT_OF(look_alikes); i++)
 		if (text_starts((struct text){(const char *)head.ptr, head.len}, look_alikes[i].start))
 			advice = look_alikes[i].advice;
+	if (memchr(head.ptr, '\r', head.len) && !memchr(head.ptr, '\n', head.len) && !memchr(head.ptr, 0, head.len))
+		advice = "its lines end in a lone carriage return; convert it with tr '\\r' '\\n'";
 	input_error(why, in, false, 0, "%s", advice);
 }
 

@@ -9,7 +9,7 @@
 #define LIMIT_CPUS 16384U
 #define LIMIT_ARCHIVE_NESTING 4U // an archive in an archive
 #define LIMIT_XML_DEPTH 64U
-#define LIMIT_FOLDER_DEPTH 64U
+#define LIMIT_SOURCE_BYTES (64 << 20) // one source file
 
 // Frames in all the stacks that a report's call tree unfolds to: the allowance plus so many for each byte.
 #define LIMIT_TREE_FRAMES_ALLOWANCE (UINT64_C(16) << 20)

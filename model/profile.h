@@ -259,6 +259,7 @@ struct profile {
 	bool estimated; // the costs of calls are estimates, as gprof's are
 	bool roots_unchecked; // stacks may be broken without being flagged: judge them by their names
 	bool all_cpus; // every processor was sampled throughout, so samples give utilisation
+	bool some_cpus_chosen; // the others were filtered out, and are not idle
 	const char *fault; // a limit or an overflow that spoils the result; checked once after each step
 
 	VEC(struct text) strings;
@@ -288,6 +289,7 @@ struct profile {
 	vec_counter skipped; // what was not read, by reason
 	vec_u32 notes; // strings: what the user should hear about, each with its cure
 	string_id why_empty; // for a valid capture without cost: what it holds, and how to record samples
+	string_id stack_advice; // how to record whole stacks, if not by frame pointers or perf's DWARF mode
 	VEC(struct attachment) attachments;
 
 	struct arena arena;

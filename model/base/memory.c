@@ -1,6 +1,11 @@
 #include "model/base/memory.h"
 
+#include <malloc.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { HUGE_PAGE_SIZE = 2 << 20 };
 
 static void (*exhaustion_handler)(void);
 
@@ -16,10 +21,16 @@ void mem_exhausted(void)
 	abort();
 }
 
-static void *checked(void *block)
+// Page faults are a third of a short run, and large tables are probed at random: both want huge pages. The advice
+// covers whole pages around the block, since splitting its mapping would keep realloc from moving it cheaply.
+static void *checked(void *block, size_t size)
 {
 	if (!block)
 		mem_exhausted();
+	if (size >= HUGE_PAGE_SIZE) {
+		size_t before = (uintptr_t)block % (size_t)getpagesize();
+		madvise((char *)block - before, before + malloc_usable_size(block), MADV_HUGEPAGE);
+	}
 	return block;
 }
 
@@ -30,12 +41,12 @@ void *mem_alloc(size_t count, size_t size)
 
 void *mem_zeroed(size_t count, size_t size)
 {
-	return checked(calloc(MAX(count, 1), size));
+	return checked(calloc(MAX(count, 1), size), count * size);
 }
 
 void *mem_resize(void *block, size_t count, size_t size)
 {
-	return checked(reallocarray(block, MAX(count, 1), size));
+	return checked(reallocarray(block, MAX(count, 1), size), count * size);
 }
 
 char *mem_vprintf(const char *format, va_list args)
