@@ -6,9 +6,6 @@
 #include "model/base/parallel.h"
 #include "model/base/sort.h"
 
-#pragma weak elf_name_module
-#pragma weak kernel_name_module
-#pragma weak jit_name_module
 
 static void (*const namers[])(struct naming_job *) = {
 	[MODULE_ELF] = elf_name_module,
