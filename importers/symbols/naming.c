@@ -6,7 +6,6 @@
 #include "model/base/parallel.h"
 #include "model/base/sort.h"
 
-
 static void (*const namers[])(struct naming_job *) = {
 	[MODULE_ELF] = elf_name_module,
 	[MODULE_ELF_LINKED] = elf_name_module,

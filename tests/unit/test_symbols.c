@@ -84,11 +84,12 @@ TEST(a_very_long_symbol_is_demangled)
 {
 	SCOPED_VEC vec_char symbol = {0};
 	vec_append(&symbol, "_Z1f", 4);
-	for (int i = 0; i < 3000; i++)
-		vec_push(&symbol, 'i');
+	for (int i = 0; i < 500; i++)
+		vec_append(&symbol, "5Point", 6);
 	vec_push(&symbol, '\0');
 	SCOPED_FREE char *name = demangle(symbol.at);
-	assert_int_equal(strlen(name), strlen("f(") + 3000 * strlen("int, ") - 1);
+	assert_non_null(name);
+	assert_int_equal(strlen(name), strlen("f(") + 500 * strlen("Point, ") - 1);
 }
 
 TEST(a_symbol_that_would_unfold_without_end_stays_as_it_is)
