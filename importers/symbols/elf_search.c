@@ -224,6 +224,31 @@ static void try_own_vdso(struct finder *finder)
 			   elf_file_of_bytes("the running kernel", (struct bytes){(const uint8_t *)header, size}));
 }
 
+// Without a build id, only the time tells that a program has been rebuilt since it was recorded.
+static bool was_written_after_capture(const struct finder *finder, const char *path)
+{
+	const struct elf_search *search = finder->search;
+	struct stat file, recorded, capture;
+	if (*finder->id || search->module->kind != MODULE_ELF || !search->capture_path || stat(path, &file) ||
+	    stat(finder->path, &recorded) || stat(search->capture_path, &capture))
+		return false;
+	// The time of a copy says nothing, and some archives keep only whole seconds.
+	if (file.st_dev != recorded.st_dev || file.st_ino != recorded.st_ino || !S_ISREG(capture.st_mode))
+		return false;
+	if (file.st_mtim.tv_sec != capture.st_mtim.tv_sec || !capture.st_mtim.tv_nsec)
+		return file.st_mtim.tv_sec > capture.st_mtim.tv_sec;
+	return file.st_mtim.tv_nsec > capture.st_mtim.tv_nsec;
+}
+
+static void refuse_as_rebuilt(struct finder *finder)
+{
+	finder->pair->refused = true;
+	set_problem(finder->pair,
+		    mem_printf("%s is newer than the capture, which has no build id for it, and was not used; "
+			       "record again, or give the folder of the recorded build with --symbols",
+			       finder->path));
+}
+
 static void add_installed_kernels(struct places *places)
 {
 	struct utsname system;
@@ -252,6 +277,7 @@ static void find_binary(struct finder *finder)
 	if (kind == MODULE_ELF_LINKED)
 		places_add(&places, "%s", path);
 	places_add_copies(&places, *finder->id ? search : &named_folders, path);
+	size_t vouched_for = places.paths.len;
 	if (is_file && (*finder->id || kind != MODULE_KERNEL_MODULE))
 		places_add(&places, "%s", path);
 	if (is_file && !*finder->id)
@@ -260,9 +286,11 @@ static void find_binary(struct finder *finder)
 		add_installed_kernels(&places);
 	places_add_cached(&places, search, finder->id, kind == MODULE_VDSO ? "vdso" : "elf");
 	places_add_cached(&places, search, finder->id, "");
-	VEC_EACH(place, &places.paths)
-		if (!finder->pair->binary)
-			try_binary(finder, *place);
+	for (size_t i = 0; i < places.paths.len && !finder->pair->binary; i++)
+		if (i >= vouched_for && was_written_after_capture(finder, places.paths.at[i]))
+			refuse_as_rebuilt(finder);
+		else
+			try_binary(finder, places.paths.at[i]);
 }
 
 // --- The debug file

@@ -8,13 +8,14 @@
 
 // From tools/perf/Documentation/jitdump-specification.txt in the Linux source.
 enum { DUMP_MAGIC = 0x4A695444, RECORD_HEADER_SIZE = 16 };
+#define V8_MARK 0xDEADBEEFU // in the unused word of the header
 enum { CODE_LOAD = 0, CODE_MOVE = 1, CODE_DEBUG_INFO = 2 };
 
 struct code {
 	uint64_t address, size;
 	struct text name;
 	struct cursor lines; // the entries of its debug record; empty if it has none
-	uint64_t first_address; // from which those count, if the code has moved
+	uint64_t lines_base; // the address that they give for its first byte
 };
 
 typedef VEC(struct code) vec_code;
@@ -35,7 +36,7 @@ struct dump_reader {
 	vec_code *codes;
 	struct map code_of_index; // plus one
 	struct cursor lines; // of the last debug record, which precedes its code
-	uint64_t lines_address;
+	uint64_t lines_address, lines_shift;
 };
 
 static void read_code_record(struct dump_reader *reader, uint32_t kind, struct cursor *record)
@@ -46,12 +47,12 @@ static void read_code_record(struct dump_reader *reader, uint32_t kind, struct c
 	uint64_t *known = map_at(&reader->code_of_index, cursor_u64(record));
 	if (kind == CODE_LOAD) {
 		code.name = cursor_string(record);
-		code.first_address = code.address;
+		code.lines_base = code.address + reader->lines_shift;
 		code.lines = code.address == reader->lines_address ? reader->lines : code.lines;
 		reader->lines = (struct cursor){0};
 	} else if (*known) {
 		const struct code *moved = &reader->codes->at[*known - 1];
-		code = (struct code){code.address, code.size, moved->name, moved->lines, moved->first_address};
+		code = (struct code){code.address, code.size, moved->name, moved->lines, moved->lines_base};
 	}
 	if (record->failed || !code.name.len)
 		return;
@@ -67,8 +68,12 @@ static void read_dump(struct bytes contents, vec_code *codes)
 	if (cursor_u32(&c) != DUMP_MAGIC)
 		return;
 	cursor_u32(&c); // version
-	cursor_take(&c, (uint64_t)cursor_u32(&c) - 12); // the rest of the header
+	struct cursor header = cursor_split(&c, (uint64_t)cursor_u32(&c) - 12);
+	uint32_t machine = cursor_u32(&header);
 	struct dump_reader reader = {codes};
+	// V8 adds the size of an ELF header to the addresses of lines, to suit the files that `perf inject` once made.
+	if (cursor_u32(&header) == V8_MARK)
+		reader.lines_shift = machine == EM_386 || machine == EM_ARM ? sizeof(Elf32_Ehdr) : sizeof(Elf64_Ehdr);
 	while (cursor_left(&c)) {
 		uint32_t kind = cursor_u32(&c), size = cursor_u32(&c);
 		cursor_u64(&c); // time
@@ -96,12 +101,15 @@ static vec_jit_line read_lines(const struct code *code)
 	vec_jit_line lines = {0};
 	struct cursor c = code->lines;
 	for (uint64_t left = cursor_u64(&c); left; left--) {
-		struct jit_line entry = {.offset = cursor_u64(&c) - code->first_address};
+		struct jit_line entry = {.offset = cursor_u64(&c) - code->lines_base};
 		entry.line = cursor_u32(&c);
 		cursor_u32(&c); // column
 		entry.file = cursor_string(&c);
-		if (c.failed)
+		// Node 20 at times writes stray bytes for a file's name, and then no entry can be trusted.
+		if (c.failed || entry.offset > code->size) {
+			lines.len = 0;
 			break;
+		}
 		if (text_is(entry.file, "\xFF") && lines.len)
 			entry.file = vec_last(&lines).file;
 		vec_push(&lines, entry);

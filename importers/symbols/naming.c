@@ -200,11 +200,16 @@ static void apply(struct profile *profile, const struct module_work *work)
 		profile_note(profile, "%s: %s", profile_text(profile, module->name), job->problem);
 }
 
+// The kernel is slow to list its symbols, however few are wanted.
+static size_t effort(const struct module_work *work)
+{
+	return work->job.module->kind == MODULE_KERNEL ? SIZE_MAX : work->locations.len;
+}
+
 static int busiest_first(const void *a, const void *b)
 {
 	const struct module_work *x = a, *y = b;
-	return x->locations.len != y->locations.len ? COMPARE(y->locations.len, x->locations.len)
-						    : COMPARE(x->module, y->module);
+	return effort(x) != effort(y) ? COMPARE(effort(y), effort(x)) : COMPARE(x->module, y->module);
 }
 
 void name_profile(struct profile *profile, const struct request *want, const char *capture_path)

@@ -150,6 +150,15 @@ def test_another_build_is_refused_in_one_message(library, capture, tmp_path):
     assert names(capture) == {"unexported"} and not attempt("top", capture).stderr
 
 
+def test_without_a_build_id_a_binary_written_after_the_capture_is_refused(library, tmp_path):
+    binary = place(library.path, tmp_path / "lib.so")
+    capture = library.capture(tmp_path / "perf.data", library.symbols["unexported"], path=binary, with_id=False)
+    os.utime(capture, (0, binary.stat().st_mtime - 60))
+    done = attempt("top", capture)
+    assert "unexported" not in done.stdout and "newer than the capture" in done.stderr
+    assert names(capture, "--symbols", tmp_path) == {"unexported"}
+
+
 @pytest.mark.parametrize("make", [lambda path: None, os.mkfifo, Path.mkdir, lambda path: path.write_text("#!/bin/sh")])
 def test_what_is_no_binary_leaves_the_cost_under_its_module(make, library, capture, tmp_path):
     make(recorded_path(tmp_path))

@@ -42,12 +42,14 @@ def test_a_missing_map_is_explained(tmp_path):
     assert f"perf-{PID}.map" in module["problem"] and "--perf-basic-prof" in module["problem"]
 
 
-def test_a_jitdump_gives_names_and_lines_of_moved_code_up_to_a_cut_record(tmp_path):
-    lines = struct.pack("<QQ", CODE, 2) + struct.pack("<QII", CODE, 7, 0) + b"a.js\0" + struct.pack("<QII", CODE + 8, 9, 0) + b"\xff\0"
+@pytest.mark.parametrize("mark, shift", [(0, 0), (0xDEADBEEF, 64)], ids=["as specified", "as V8 writes it"])
+def test_a_jitdump_gives_names_and_lines_of_moved_code_up_to_a_cut_record(mark, shift, tmp_path):
+    lines = struct.pack("<QQ QII5s QII2s", CODE, 2, CODE + shift, 7, 0, b"a.js", CODE + shift + 8, 9, 0, b"\xff")
     move = struct.pack("<16xQQQQ", CODE, CODE + 0x100, 16, 1)
     dump = tmp_path / f"jit-{PID}.dump"
-    dump.write_bytes(struct.pack("<III28x", 0x4A695444, 1, 40) + dump_record(2, lines) + load(1, 0, 16, b"moved")
-                     + dump_record(4, bytes(24)) + dump_record(1, move) + load(2, 0x200, 16, b"cut")[:-1])
+    dump.write_bytes(struct.pack("<5I20x", 0x4A695444, 1, 40, 62, mark) + dump_record(2, lines)
+                     + load(1, 0, 16, b"moved") + dump_record(4, bytes(24)) + dump_record(1, move)
+                     + load(2, 0x200, 16, b"cut")[:-1])
     capture = jit_capture(tmp_path, [0, 8, 0x107, 0x108, 0x200], mapping(dump, 0x900000, 4096))
     assert costs(capture) == {"moved": 15, f"perf-{PID}.map+0x10200": 16}
     assert costs(capture, "--by", "line", key="line") == {7: 5, 9: 10, None: 16}
