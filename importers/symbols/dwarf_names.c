@@ -114,8 +114,10 @@ static struct code_name describe_open_scopes(struct reader *reader)
 	for (struct scope *scope = innermost; scope > function; scope--)
 		if (scope->tag == DW_TAG_inlined_subroutine)
 			*calls++ = *describe_scope(reader, scope);
-	place.function_file = describe_scope(reader, function)->function_file;
-	place.function_line = function->call.function_line;
+	place.function_line = describe_scope(reader, function)->function_line;
+	// gcc gives a lambda no file; it is in that of the function around it.
+	for (struct scope *scope = function; scope > reader->scopes.at && !place.function_file; scope--)
+		place.function_file = describe_scope(reader, scope)->function_file;
 	return place;
 }
 
@@ -242,7 +244,7 @@ static void find_lines(struct reader *reader, bool for_function_files)
 	for (size_t i = 0; i < claims.count; i++) {
 		struct code_name *name = reader->names.at[i];
 		const char *path = lines[i].known ? line_table_path(table, lines[i].file, &reader->job->arena) : NULL;
-		if (for_function_files && !name->inlined)
+		if (for_function_files && !name->function_file)
 			name->function_file = path;
 		if (reader->job->profile->needs & WITH_LINES) {
 			name->file = path;

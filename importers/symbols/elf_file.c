@@ -198,8 +198,8 @@ struct elf_section *elf_file_section(const struct elf_file *file, const char *na
 	if (!file)
 		return NULL;
 	VEC_EACH(section, &file->sections) {
-		bool named = has_gnu_compression(section) ? !strcmp(section->name + 2, name + 1)
-							  : !strcmp(section->name, name);
+		bool named = !strcmp(section->name, name) ||
+			     (has_gnu_compression(section) && !strcmp(section->name + 2, name + 1));
 		if (named && section->header.sh_type != SHT_NOBITS && section->header.sh_size)
 			return section;
 	}

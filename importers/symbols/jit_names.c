@@ -96,6 +96,16 @@ struct jit_line {
 
 typedef VEC(struct jit_line) vec_jit_line;
 
+static bool is_plain_text(struct text text)
+{
+	while (text.len) {
+		uint32_t character = text_take_character(&text);
+		if (character < ' ' || character == REPLACEMENT_CHARACTER)
+			return false;
+	}
+	return true;
+}
+
 static vec_jit_line read_lines(const struct code *code)
 {
 	vec_jit_line lines = {0};
@@ -105,13 +115,13 @@ static vec_jit_line read_lines(const struct code *code)
 		entry.line = cursor_u32(&c);
 		cursor_u32(&c); // column
 		entry.file = cursor_string(&c);
+		if (text_is(entry.file, "\xFF") && lines.len)
+			entry.file = vec_last(&lines).file;
 		// Node 20 at times writes stray bytes for a file's name, and then no entry can be trusted.
-		if (c.failed || entry.offset > code->size) {
+		if (c.failed || entry.offset > code->size || !is_plain_text(entry.file)) {
 			lines.len = 0;
 			break;
 		}
-		if (text_is(entry.file, "\xFF") && lines.len)
-			entry.file = vec_last(&lines).file;
 		vec_push(&lines, entry);
 	}
 	return lines;

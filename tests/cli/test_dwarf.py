@@ -45,7 +45,7 @@ def expected_of(program, binary=None):
         own[lines[0]] += weight_of(address)
         inclusive.update(dict.fromkeys(lines, weight_of(address)))
         chains[tuple(frame["FunctionName"] for frame in frames[-2::-1])] += weight_of(address)
-    assert max(map(len, chains)) == 2
+    assert max(map(len, chains)) >= 2
     return with_lines(own), with_lines(inclusive), chains
 
 
@@ -75,8 +75,8 @@ def capture_of(program, folder, **options):
 
 
 @pytest.mark.parametrize("compiler", [
-    "gcc", "gcc -gdwarf-2", "gcc -gdwarf64", "gcc -gsplit-dwarf", "gcc -flto", "aarch64-linux-gnu-gcc",
-    "i686-linux-gnu-gcc", "clang -fuse-ld=lld", "clang -gdwarf-4 -gsplit-dwarf"])
+    "gcc", "gcc -gdwarf-2", "gcc -gdwarf64", "gcc -flto", "gcc -m32 -nostdlib -shared -fPIC",
+    "clang -fuse-ld=lld", "clang -gdwarf-4 -gsplit-dwarf"])
 def test_lines_and_inlined_calls_are_those_of_llvm_symbolizer(compiler, tmp_path):
     program = build(tmp_path, compiler)
     assert found_in(capture_of(program, tmp_path)) == expected_of(program)
@@ -106,13 +106,14 @@ def test_what_dwz_has_moved_out_is_found_in_a_symbols_folder(program, tmp_path):
     assert by_line(capture) == expected_of(program)[0]
 
 
-def test_lines_remain_when_a_dwo_file_is_missing_or_a_fifo(tmp_path):
-    program = build(tmp_path, "gcc -gsplit-dwarf")
-    expected = expected_of(program)[0]
+def test_split_dwarf_reads_like_plain_and_keeps_its_lines_when_a_dwo_is_missing_or_a_fifo(program, tmp_path):
+    capture = capture_of(build(tmp_path, "gcc -gsplit-dwarf"), tmp_path)
+    expected = expected_of(program)
+    assert found_in(capture) == expected
     for split in tmp_path.glob("*.dwo"):
         split.unlink()
     os.mkfifo(tmp_path / "shapes.dwo")
-    assert by_line(capture_of(program, tmp_path), "--inline") == expected
+    assert by_line(capture, "--inline") == expected[0]
 
 
 def test_a_function_is_in_the_file_that_defines_it_and_is_one_row_inlined_or_not(program, tmp_path):

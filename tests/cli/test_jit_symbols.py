@@ -59,8 +59,8 @@ def test_a_jitdump_gives_names_and_lines_of_moved_code_up_to_a_cut_record(mark, 
 @pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
 def test_the_hot_function_of_node_is_named(flag, tmp_path):
     need("node")
-    (tmp_path / "hot.js").write_text(SCRIPT)
-    capture = record(tmp_path / "perf.data", "-e cpu-clock -F 2000", "node", flag, "--no-turbo-inlining", "hot.js", cwd=tmp_path)
+    capture = record(tmp_path / "perf.data", "-e cpu-clock -F 2000", "node", flag, "--no-turbo-inlining", "-e", SCRIPT,
+                     cwd=tmp_path)
     try:
         in_jit = costs(capture, "--module", r"^perf-\d+\.map")
         assert "hotLoop" in max(in_jit, key=in_jit.get)
