@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from code_capture import LOAD_ADDRESS, Program, sample, weight_of, write_capture
+from code_capture import LOAD_ADDRESS, PID, Program, weight_of
 from support import profkit, report, tool
 
 SOURCES = Path(__file__).parent / "programs"
@@ -128,9 +128,11 @@ def test_each_call_is_on_the_line_of_its_own_call_instruction(tmp_path):
     source = "void f(void) {}\nint main(void) {\nf();\nf();\nreturn 0;\n}"
     tool("gcc", "-g", "-xc", "-", "-o", tmp_path / "app", input=source)
     program = Program(tmp_path / "app")
-    code = [line.split() for line in tool("objdump", "--disassemble=main", "--no-show-raw-insn", program.path).splitlines()]
+    listing = tool("objdump", "--disassemble=main", "--no-show-raw-insn", program.path)
+    code = [line.split() for line in listing.splitlines()]
     returns = [int(after[0][:-1], 16) for line, after in zip(code, code[1:]) if "<f>" in line]
-    samples = [sample(LOAD_ADDRESS + program.symbols["f"].start, weight, [LOAD_ADDRESS + address])
-               for address, weight in zip(returns, (3, 7), strict=True)]
-    capture = write_capture(tmp_path / "perf.data", program.mapping(), *samples)
+    data = program.mapped()
+    for address, weight in zip(returns, (3, 7), strict=True):
+        data.sample(PID, LOAD_ADDRESS + program.symbols["f"].start, [LOAD_ADDRESS + address], weight)
+    capture = data.save(tmp_path / "perf.data")
     assert {line: cost for (_, line), cost in by_line(capture, value="inclusive").items()} == {1: 10, 3: 3, 4: 7}

@@ -8,11 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from code_capture import LOAD_ADDRESS, Program, sample, weight_of, write_capture
+from code_capture import Program, weight_of
 from support import attempt, costs, record, report, tool
 
 SOURCES = Path(__file__).parent / "programs"
-STUB_CALLER = "#include <stdio.h>\n#include <stdlib.h>\nint main(int n, char **v) { srand(n); puts(*v); return rand(); }"
+STUB_CALLER = """#include <stdio.h>
+#include <stdlib.h>
+int main(int n, char **v) { srand(n); puts(*v); return rand(); }"""
 
 
 @pytest.fixture(scope="module")
@@ -45,9 +47,8 @@ def place(source, path, *objcopy_options):
 
 
 def perf_costs(capture):
-    with open(capture, "rb") as stream:
-        listing = tool("perf", "report", "-i", "-" if stream.read(9)[8] == 16 else capture, "--stdio", "--no-children",
-                       "-g", "none", "--no-demangle", "-F", "period,sym", stdin=open(capture))
+    listing = tool("perf", "report", "-i", capture,
+                   *"--stdio --no-children -g none --no-demangle -F period,sym".split())
     sums = Counter()
     for period, symbol in re.findall(r"^ *(\d+) +\[.\] (.*?) *$", listing, re.M):
         sums[symbol] += int(period)
@@ -94,7 +95,8 @@ def test_a_stripped_function_is_one_row_and_no_part_of_its_neighbour(library, tm
     hidden, public = library.symbols["unexported"], library.symbols["exported"]
     capture = library.capture(tmp_path / "perf.data", [*hidden, *public], path=stripped)
     offset = hidden.start - library.address + library.offset
-    assert costs(capture) == {f"lib.so+{offset:#x}": sum(map(weight_of, hidden)), "exported": sum(map(weight_of, public))}
+    assert costs(capture) == {f"lib.so+{offset:#x}": sum(map(weight_of, hidden)),
+                              "exported": sum(map(weight_of, public))}
 
 
 def test_mini_debug_info_names_what_dynsym_lacks(library, capture, tmp_path):
@@ -162,7 +164,8 @@ def test_without_a_build_id_a_binary_written_after_the_capture_is_refused(librar
 @pytest.mark.parametrize("make", [lambda path: None, os.mkfifo, Path.mkdir, lambda path: path.write_text("#!/bin/sh")])
 def test_what_is_no_binary_leaves_the_cost_under_its_module(make, library, capture, tmp_path):
     make(recorded_path(tmp_path))
-    assert costs(capture, "--by", "module", key="module") == {"lib app.so": sum(map(weight_of, library.symbols["unexported"]))}
+    total = sum(map(weight_of, library.symbols["unexported"]))
+    assert costs(capture, "--by", "module", key="module") == {"lib app.so": total}
     [module] = report("info", capture)["modules"]
     assert "--symbols" in module["problem"]
 
@@ -175,12 +178,13 @@ def test_a_cut_binary_does_no_harm(library, capture, tmp_path):
 
 
 def test_the_vdso_of_the_running_kernel_is_named(tmp_path):
-    start, end = (int(bound, 16) for bound in re.search(r"(\w+)-(\w+).*\[vdso\]", Path("/proc/self/maps").read_text()).groups())
+    bounds = re.search(r"(\w+)-(\w+).*\[vdso\]", Path("/proc/self/maps").read_text()).groups()
+    start, end = (int(bound, 16) for bound in bounds)
     with open("/proc/self/mem", "rb", buffering=0) as memory:
         memory.seek(start)
         (tmp_path / "image").write_bytes(memory.read(end - start))
     vdso = Program(tmp_path / "image")
     address = next(code.start for name, code in vdso.symbols.items() if "_clock_getres" in name)
-    capture = write_capture(tmp_path / "perf.data", vdso.mapping("[vdso]"), sample(LOAD_ADDRESS + address))
+    capture = vdso.capture(tmp_path / "perf.data", [address], path="[vdso]")
     [name] = names(capture, env={"HOME": str(tmp_path)})
     assert name.endswith("_clock_getres")

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from code_capture import PID, mapping, sample, write_capture
+from code_capture import PID
+from perf_writer import PerfData
 from support import costs, need, record, report
 
 CODE = 0x10000
@@ -17,9 +18,14 @@ for (let round = 0; round < 40; round++) hotLoop(1e6);
 """
 
 
-def jit_capture(folder, offsets, *more_mappings):
-    samples = (sample(CODE + offset, 1 << index) for index, offset in enumerate(offsets))
-    return write_capture(folder / "perf.data", mapping("//anon", CODE, 0x1000), *more_mappings, *samples)
+def jit_capture(folder, offsets, dump=None):
+    data = PerfData()
+    data.mmap(PID, CODE, 0x1000, "//anon")
+    if dump:
+        data.mmap(PID, 0x900000, 0x1000, dump)
+    for index, offset in enumerate(offsets):
+        data.sample(PID, CODE + offset, period=1 << index)
+    return data.save(folder / "perf.data")
 
 
 def dump_record(kind, body):
@@ -50,7 +56,7 @@ def test_a_jitdump_gives_names_and_lines_of_moved_code_up_to_a_cut_record(mark, 
     dump.write_bytes(struct.pack("<5I20x", 0x4A695444, 1, 40, 62, mark) + dump_record(2, lines)
                      + load(1, 0, 16, b"moved") + dump_record(4, bytes(24)) + dump_record(1, move)
                      + load(2, 0x200, 16, b"cut")[:-1])
-    capture = jit_capture(tmp_path, [0, 8, 0x107, 0x108, 0x200], mapping(dump, 0x900000, 4096))
+    capture = jit_capture(tmp_path, [0, 8, 0x107, 0x108, 0x200], dump)
     assert costs(capture) == {"moved": 15, f"perf-{PID}.map+0x10200": 16}
     assert costs(capture, "--by", "line", key="line") == {7: 5, 9: 10, None: 16}
 

@@ -3,10 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from code_capture import KERNEL, Program, mapping, sample, write_capture
+from code_capture import PID, Program
+from perf_writer import KERNEL, PerfData
 from support import attempt, costs, report, skip, tool
 
 TEXT, MODULE = 0xFFFFFFFF9A000000, 0xFFFFFFFFC0500000
+KO_PATH = "/lib/modules/6.1/snd-wave.ko"
 BUILD_ID = "ab" * 20
 KALLSYMS = """\
 0000000000000000 A fixed_percpu_data
@@ -27,10 +29,15 @@ NAMED = {"schedule": 3, "weak_one": 4, "wave_read": 16, "wave_write": 32}
 
 
 def kernel_capture(folder, addresses, build_id=BUILD_ID, text=TEXT, module_id=""):
-    return write_capture(
-        folder / "perf.data", mapping("[kernel.kallsyms]_text", text, 1 << 26, text, build_id, KERNEL),
-        mapping("/lib/modules/6.1/snd-wave.ko", MODULE, 4096, 0, module_id, KERNEL),
-        *(sample(address, 1 << index, mode=KERNEL) for index, address in enumerate(addresses)))
+    data = PerfData()
+    data.kernel_mmap(text, 1 << 26)
+    data.kernel_mmap(MODULE, 4096, KO_PATH, 0)
+    for path, identity in (("[kernel.kallsyms]", build_id), (KO_PATH, module_id)):
+        if identity:
+            data.build_id(path, identity, KERNEL)
+    for index, address in enumerate(addresses):
+        data.sample(PID, address, period=1 << index, mode=KERNEL)
+    return data.save(folder / "perf.data")
 
 
 @pytest.fixture
@@ -80,13 +87,10 @@ def test_hidden_addresses_name_nothing(capture, tmp_path):
 def test_the_running_kernel_is_named_as_its_list_says(tmp_path):
     symbols = [line.split() for line in Path("/proc/kallsyms").read_text().splitlines()]
     address_of = {fields[2]: int(fields[0], 16) for fields in symbols}
-    if not address_of.get("_stext"):
+    if not address_of.get("_text"):
         skip("kernel addresses are hidden")
     build_id = tool("perf", "buildid-list", "-k").strip()
-    capture = write_capture(
-        tmp_path / "perf.data",
-        mapping("[kernel.kallsyms]_stext", address_of["_stext"], 1 << 26, address_of["_stext"], build_id, KERNEL),
-        sample(address_of["schedule"] + 1, mode=KERNEL))
+    capture = kernel_capture(tmp_path, [address_of["schedule"] + 1], build_id, address_of["_text"])
     assert named(capture, env={"HOME": str(tmp_path)}) == {"schedule": 1}
 
 
