@@ -4,7 +4,7 @@
 #include "importers/gcov/unit.h"
 #include "model/base/parallel.h"
 
-enum { UNITS_PER_JOB = 16 }; // in one batch, whose counts wait in memory until they are merged in order
+enum { UNITS_PER_JOB = 64 }; // in one batch, whose counts wait in memory until they are merged in order
 
 struct batch {
 	const struct unit *units;
