@@ -112,15 +112,17 @@ def test_link_time_code_generation_names_inlinees_through_other_units(name):
     assert name(pdb, 0) == ["right lib.c:7 < f"]
 
 
-def test_separated_code_belongs_to_its_procedure(name, tmp_path):
+@pytest.mark.parametrize("nested", [False, True])
+def test_separated_code_belongs_to_its_procedure(name, tmp_path, nested):
     pdb = w.Pdb()
     rare, rarer = pdb.function_id("rare"), pdb.function_id("rarer")
-    symbols = [w.procedure("f", 0, 16, w.site(rare, [w.SELECT_PIECE, 1, w.ADVANCE_WITH_LENGTH, 4, 4])),
-               w.separated(0x800, 16, 0, w.site(rarer, [w.ADVANCE_WITH_LENGTH, 4, 8])), w.procedure("g", 16, 16)]
+    cold = w.separated(0x800, 16, 0, w.site(rarer, [w.ADVANCE_WITH_LENGTH, 4, 8]))
+    site = w.site(rare, [w.SELECT_PIECE, 1, w.ADVANCE_WITH_LENGTH, 4, 4])
+    symbols = [w.procedure("f", 0, 16, cold * nested, site), cold * (not nested), w.procedure("g", 16, 16)]
     parts = [w.lines(0, 16, (0, [(0, 1)])), w.lines(0x800, 16, (0, [(0, 9)])),
              w.inlinees((rare, 0, 30), (rarer, 0, 50))]
     pdb.unit("a.obj", [(0, 32), (0x800, 16)], symbols, parts, ["a.c"])
-    assert name(pdb, 4, 16, 0x800, 0x804, 0x808) == [
+    assert name(pdb, 8, 16, 0x800, 0x804, 0x808) == [
         "f a.c:1", "g", "f a.c:9", "rare a.c:30 < f a.c:9", "rarer a.c:50 < f a.c:9"]
     rows = report("top", tmp_path / "t.etl")["rows"]
     assert [(row["function"], row["samples"]) for row in rows] == [("f", 4), ("g", 1)]

@@ -156,22 +156,24 @@ static void walk_sites(struct walk *walk, const struct unit *unit, const struct 
 {
 	SCOPED(arena_deinit) struct arena scratch = {0};
 	walk->open_sites.len = 0;
-	size_t open_scopes = 0;
+	size_t open_scopes = 0, scopes_of_other_pieces = 0;
 	uint32_t next = piece->record;
 	do {
 		uint32_t start = next;
 		struct record record;
 		if (next >= unit->symbols_end || !msf_take_record(&unit->stream, &next, &record, &scratch))
 			return;
-		if (record.kind == S_INLINESITE || record.kind == S_INLINESITE2)
-			enter_site(walk, start, record, piece->span.start);
-		else if (record.kind == S_INLINESITE_END && walk->open_sites.len)
-			walk->open_sites.len--;
-		else if (record.kind == S_END || record.kind == S_PROC_ID_END)
-			open_scopes--;
-		else if (is_procedure(record.kind) || record.kind == S_BLOCK32 || record.kind == S_SEPCODE ||
-			 record.kind == S_THUNK32)
+		if (opens_piece(record.kind) || record.kind == S_BLOCK32) {
+			scopes_of_other_pieces += scopes_of_other_pieces || (open_scopes && record.kind != S_BLOCK32);
 			open_scopes++;
+		} else if (record.kind == S_END || record.kind == S_PROC_ID_END) {
+			scopes_of_other_pieces -= scopes_of_other_pieces > 0;
+			open_scopes--;
+		} else if ((record.kind == S_INLINESITE || record.kind == S_INLINESITE2) && !scopes_of_other_pieces) {
+			enter_site(walk, start, record, piece->span.start);
+		} else if (record.kind == S_INLINESITE_END && !scopes_of_other_pieces && walk->open_sites.len) {
+			walk->open_sites.len--;
+		}
 		pdb_spend(walk->pdb, (next - start) / 4);
 	} while (open_scopes && !walk->pdb->damaged);
 }

@@ -98,21 +98,29 @@ static bool is_in_one_piece(const struct msf_stream *stream, uint64_t offset, ui
 	return true;
 }
 
-struct cursor msf_read(const struct msf_stream *stream, uint64_t offset, uint64_t size, struct arena *arena)
+static const uint8_t *copy_range(const struct msf_stream *stream, uint64_t offset, uint64_t size, struct arena *arena)
 {
-	if (offset > stream->size || size > stream->size - offset)
-		return (struct cursor){.failed = true};
-	if (!size)
-		return (struct cursor){0};
-	if (is_in_one_piece(stream, offset, size))
-		return cursor_over((struct bytes){byte_at(stream, offset), size});
 	uint8_t *copy = arena_array(arena, size, 1);
 	uint64_t block_size = 1U << stream->block_bits;
 	for (uint64_t done = 0, step; done < size; done += step) {
 		step = MIN(size - done, block_size - (offset + done) % block_size);
 		memcpy(copy + done, byte_at(stream, offset + done), step);
 	}
-	return cursor_over((struct bytes){copy, size});
+	return copy;
+}
+
+static inline const uint8_t *gather(const struct msf_stream *stream, uint64_t offset, uint64_t size,
+				    struct arena *arena)
+{
+	return is_in_one_piece(stream, offset, size) ? byte_at(stream, offset)
+						     : copy_range(stream, offset, size, arena);
+}
+
+struct cursor msf_read(const struct msf_stream *stream, uint64_t offset, uint64_t size, struct arena *arena)
+{
+	if (offset > stream->size || size > stream->size - offset)
+		return (struct cursor){.failed = true};
+	return cursor_over((struct bytes){size ? gather(stream, offset, size, arena) : NULL, size});
 }
 
 struct cursor msf_read_stream(const struct msf *msf, uint32_t number, struct arena *arena)
@@ -123,10 +131,16 @@ struct cursor msf_read_stream(const struct msf *msf, uint32_t number, struct are
 
 bool msf_take_record(const struct msf_stream *stream, uint32_t *offset, struct record *record, struct arena *arena)
 {
-	struct cursor head = msf_read(stream, *offset, 2, arena);
-	uint16_t length = cursor_u16(&head);
-	record->body = msf_read(stream, *offset + UINT64_C(2), length, arena);
-	record->kind = cursor_u16(&record->body);
-	*offset += 2U + length;
-	return !record->body.failed;
+	uint64_t start = *offset;
+	size_t length = 0;
+	if (start + 2 <= stream->size)
+		length = *byte_at(stream, start) | (size_t)*byte_at(stream, start + 1) << 8;
+	if (length < 2 || start + 2 + length > stream->size) {
+		*record = (struct record){.body.failed = true};
+		return false;
+	}
+	const uint8_t *bytes = gather(stream, start + 2, length, arena);
+	*record = (struct record){load_le16(bytes), {.file = bytes, .pos = 2, .end = length}};
+	*offset += (uint32_t)(2 + length);
+	return true;
 }

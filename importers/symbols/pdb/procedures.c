@@ -18,7 +18,7 @@ static uint32_t take_place(const struct pdb *pdb, struct cursor *body)
 	return pdb_place(pdb, cursor_u16(body), offset);
 }
 
-// The body is past the links to the parent and the end. Gives a piece of size 0 for other records.
+// The body is past the links to the parent and the end.
 static struct piece take_piece(const struct pdb *pdb, uint16_t kind, struct cursor *body)
 {
 	struct piece piece = {0};
@@ -35,7 +35,7 @@ static struct piece take_piece(const struct pdb *pdb, uint16_t kind, struct curs
 		piece.span.size = cursor_u16(body);
 		cursor_u8(body); // its kind
 		piece.name = cursor_string(body);
-	} else if (kind == S_SEPCODE) {
+	} else {
 		piece.span.size = cursor_u32(body);
 		cursor_u32(body); // flags
 		uint32_t offset = cursor_u32(body), parent_offset = cursor_u32(body);
@@ -54,10 +54,13 @@ static int by_procedure(const void *a, const void *b)
 static void read_pieces(struct unit_reader *reader)
 {
 	struct pdb *pdb = reader->pdb;
-	for (uint32_t next = FIRST_SYMBOL; next < reader->unit->symbols_end && pdb_spend(pdb, 1);) {
+	pdb_spend(pdb, reader->unit->symbols_end);
+	for (uint32_t next = FIRST_SYMBOL; next < reader->unit->symbols_end && !pdb->damaged;) {
 		uint32_t start = next;
 		struct record record;
 		pdb->damaged |= !msf_take_record(&reader->unit->stream, &next, &record, &reader->scratch);
+		if (!opens_piece(record.kind))
+			continue;
 		cursor_take(&record.body, 8);
 		struct piece piece = take_piece(pdb, record.kind, &record.body);
 		piece.record = start;

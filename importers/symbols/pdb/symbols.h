@@ -22,3 +22,8 @@ static inline bool is_procedure(uint16_t kind)
 {
 	return kind == S_LPROC32 || kind == S_GPROC32 || kind == S_LPROC32_ID || kind == S_GPROC32_ID;
 }
+
+static inline bool opens_piece(uint16_t kind)
+{
+	return is_procedure(kind) || kind == S_THUNK32 || kind == S_SEPCODE;
+}
