@@ -6,6 +6,8 @@
 
 #include "importers/symbols/demangle.h"
 
+enum { TEXT_PER_CHARACTER = 2048 }; // of a symbol, at most; the parts of a name are copied at each level
+
 static const char *const accesses[] = {"private: ", "protected: ", "public: "};
 
 struct function_class {
@@ -163,7 +165,7 @@ struct msvc_symbol msvc_symbol(struct msvc_parser *parser)
 
 char *demangle_msvc(const char *symbol)
 {
-	struct msvc_parser parser = {.next = symbol};
+	struct msvc_parser parser = {.next = symbol, .most_text = MIN(strlen(symbol) + 64, 8192) * TEXT_PER_CHARACTER};
 	const char *brief = msvc_symbol(&parser).brief;
 	char *readable = parser.failed || *parser.next ? NULL : mem_printf("%s", brief);
 	arena_deinit(&parser.arena);

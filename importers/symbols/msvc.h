@@ -20,6 +20,7 @@ struct msvc_parser {
 	unsigned depth;
 	struct msvc_memory memory;
 	struct arena arena;
+	size_t most_text; // in the arena: repeats can double a name with every few characters
 };
 
 // A declaration is `before`, the name, then `after`.

@@ -2,9 +2,6 @@
 
 #include "importers/symbols/msvc.h"
 
-// Repeats can double a name with every few characters, so all text made for one symbol is counted.
-enum { MOST_TEXT = 8 << 20 };
-
 const char *msvc_fail(struct msvc_parser *parser)
 {
 	parser->failed = true;
@@ -51,7 +48,7 @@ int64_t msvc_number(struct msvc_parser *parser)
 
 const char *msvc_join_all(struct msvc_parser *parser, const char *const *parts)
 {
-	if (parser->failed || parser->arena.total > MOST_TEXT)
+	if (parser->failed || parser->arena.total > parser->most_text)
 		return msvc_fail(parser);
 	size_t size = 1;
 	for (const char *const *part = parts; *part; part++)

@@ -7,7 +7,6 @@ enum {
 	PE_OFFSET_AT = 0x3C,
 	MAGIC_32_BIT = 0x10B,
 	IMAGE_SIZE_AT = 56,
-	MOST_SECTIONS = 1024,
 	DEBUG_ENTRY_SIZE = 28,
 	DEBUG_CODEVIEW = 2,
 	SECTION_IS_CODE = 0x20000020, // it holds code, or may be executed
@@ -120,7 +119,7 @@ bool pe_image_open(struct pe_image *image, struct bytes file)
 	image->directories = optional;
 
 	struct cursor sections = cursor_split(&headers, (uint64_t)section_count * PE_SECTION_HEADER_SIZE);
-	if (optional.failed || sections.failed || section_count > MOST_SECTIONS)
+	if (optional.failed || sections.failed || section_count > PE_MOST_SECTIONS)
 		return false;
 	while (cursor_left(&sections))
 		vec_push(&image->sections, pe_take_section(&sections));

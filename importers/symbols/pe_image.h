@@ -9,6 +9,7 @@ enum {
 	PE_MACHINE_X64 = 0x8664,
 	PE_MACHINE_ARM64 = 0xAA64,
 	PE_SECTION_HEADER_SIZE = 40,
+	PE_MOST_SECTIONS = 1024, // real images have about ten
 	PE_GUID_SIZE = 16,
 	PE_IDENTITY_SIZE = 2 * PE_GUID_SIZE + 8 + 1,
 	PE_LONGEST_NAME = 65535, // of a symbol or a path; linkers write no longer ones

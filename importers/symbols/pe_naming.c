@@ -49,9 +49,9 @@ static const char *judge_pdb(void *context, struct bytes file)
 static const char *image_flaw(const struct sources *sources, const struct pe_image *image)
 {
 	const struct module *module = sources->job->module;
-	if (*sources->identity && !strcasecmp(sources->identity, image->pdb_identity))
-		return NULL;
-	if (*sources->identity || (module->size && module->size != image->size) ||
+	if (*sources->identity && *image->pdb_identity)
+		return strcasecmp(sources->identity, image->pdb_identity) ? "belongs to another build" : NULL;
+	if ((module->size && module->size != image->size) ||
 	    (module->link_time && module->link_time != image->link_time))
 		return "belongs to another build";
 	return module->link_time || sources->image_vouched_for ? NULL : "may belong to another build";

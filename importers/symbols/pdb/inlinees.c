@@ -120,7 +120,7 @@ static uint32_t exported_id(struct pdb *pdb, struct text unit_name, uint32_t loc
 		unit->exports_read = true;
 		SCOPED(arena_deinit) struct arena scratch = {0};
 		struct cursor parts = msf_read(&unit->stream, unit->lines_start, unit->lines_size, &scratch), part;
-		for (uint32_t kind; take_line_part(&parts, &kind, &part);)
+		for (uint32_t kind; pdb_take_line_part(&parts, &kind, &part);)
 			for (const uint8_t *pair; kind == PART_EXPORTS && (pair = cursor_take(&part, 8));)
 				*map_at(&pdb->exported_ids, pair_key(number, load_le32(pair))) = load_le32(pair + 4);
 	}

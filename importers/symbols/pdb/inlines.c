@@ -68,7 +68,8 @@ static void close_range(struct walk *walk, struct ranges *ranges, uint64_t end)
 	if (!ranges->open)
 		return;
 	ranges->open = false;
-	struct queries covered = queries_within(walk->queries, ranges->base + ranges->open_offset, ranges->base + end);
+	struct queries covered =
+		pdb_queries_within(walk->queries, ranges->base + ranges->open_offset, ranges->base + end);
 	if (!pdb_spend(walk->pdb, covered.len))
 		return;
 	for (struct query *query = covered.at; query < covered.at + covered.len; query++) {
@@ -188,10 +189,10 @@ static void list_calls(const struct walk *walk, const struct frame *frame, struc
 	for (struct inlined_name *call = calls; frame; call++) {
 		struct source_line start = start_of(walk, frame->inlinee);
 		call->name = pdb_inlinee_name(pdb, walk->lines, frame->inlinee);
-		call->function_file = unit_file(pdb, walk->lines, start);
+		call->function_file = pdb_source_file(pdb, walk->lines, start);
 		call->function_line = start.line;
 		frame = frame->outer ? &walk->frames.at[frame->outer - 1] : NULL;
-		call->call_file = frame ? unit_file(pdb, walk->lines, frame->at) : name->file;
+		call->call_file = frame ? pdb_source_file(pdb, walk->lines, frame->at) : name->file;
 		call->call_line = frame ? frame->at.line : name->line;
 	}
 }
@@ -209,7 +210,7 @@ void pdb_find_inlines(struct pdb *pdb, const struct unit *unit, const struct uni
 		const struct frame *frame = &walk.frames.at[query->innermost - 1];
 		if (pdb->job->profile->needs & WITH_INLINES)
 			list_calls(&walk, frame, query->name);
-		query->name->file = unit_file(pdb, lines, frame->at);
+		query->name->file = pdb_source_file(pdb, lines, frame->at);
 		query->name->line = query->name->file ? frame->at.line : 0;
 		query->innermost = 0;
 	}

@@ -6,7 +6,7 @@ enum { BLOCK_HEADER_SIZE = 12, ROW_SIZE = 8, LINE_MASK = 0xFFFFFF };
 // Lines that tell a debugger how to step through code that has no source.
 enum { NEVER_STEP_INTO = 0xFEEFEE, ALWAYS_STEP_INTO = 0xF00F00 };
 
-bool take_line_part(struct cursor *parts, uint32_t *kind, struct cursor *part)
+bool pdb_take_line_part(struct cursor *parts, uint32_t *kind, struct cursor *part)
 {
 	if (!cursor_left(parts))
 		return false;
@@ -49,12 +49,12 @@ static void add_imports(struct unit_lines *lines, struct cursor entries)
 	}
 }
 
-void unit_lines_read(struct pdb *pdb, const struct unit *unit, struct unit_lines *lines, struct arena *scratch)
+void pdb_read_lines(struct pdb *pdb, const struct unit *unit, struct unit_lines *lines, struct arena *scratch)
 {
 	if (!pdb_spend(pdb, unit->lines_size))
 		return;
 	struct cursor parts = msf_read(&unit->stream, unit->lines_start, unit->lines_size, scratch), part;
-	for (uint32_t kind; take_line_part(&parts, &kind, &part);) {
+	for (uint32_t kind; pdb_take_line_part(&parts, &kind, &part);) {
 		if (kind == PART_LINES)
 			add_table(pdb, lines, part);
 		else if (kind == PART_FILES)
@@ -70,7 +70,7 @@ void unit_lines_read(struct pdb *pdb, const struct unit *unit, struct unit_lines
 	keep_first_of_each_key(&lines->table_order); // folded functions each have a table
 }
 
-void unit_lines_deinit(struct unit_lines *lines)
+void pdb_lines_deinit(struct unit_lines *lines)
 {
 	vec_free(&lines->tables);
 	vec_free(&lines->imports);
@@ -78,7 +78,7 @@ void unit_lines_deinit(struct unit_lines *lines)
 	map_deinit(&lines->inlinees);
 }
 
-const char *unit_file(struct pdb *pdb, const struct unit_lines *lines, struct source_line at)
+const char *pdb_source_file(struct pdb *pdb, const struct unit_lines *lines, struct source_line at)
 {
 	struct cursor entry = lines->files;
 	cursor_take(&entry, at.file);
@@ -133,7 +133,7 @@ static const struct keyed *row_at(const vec_keyed *rows, uint32_t place, uint32_
 	return row;
 }
 
-struct source_line unit_first_line(struct pdb *pdb, const struct unit_lines *lines, uint32_t entry)
+struct source_line pdb_first_line(struct pdb *pdb, const struct unit_lines *lines, uint32_t entry)
 {
 	SCOPED_VEC vec_keyed rows = {0};
 	read_rows(pdb, lines, entry, &rows);
@@ -143,7 +143,7 @@ struct source_line unit_first_line(struct pdb *pdb, const struct unit_lines *lin
 	return line_of(NULL);
 }
 
-void unit_set_lines(struct pdb *pdb, const struct unit_lines *lines, uint32_t entry, struct queries queries)
+void pdb_set_lines(struct pdb *pdb, const struct unit_lines *lines, uint32_t entry, struct queries queries)
 {
 	SCOPED_VEC vec_keyed rows = {0};
 	uint64_t end = 0;
@@ -151,7 +151,7 @@ void unit_set_lines(struct pdb *pdb, const struct unit_lines *lines, uint32_t en
 		if (query->place >= end)
 			end = read_rows(pdb, lines, query->place, &rows);
 		struct source_line at = line_of(row_at(&rows, query->place, entry));
-		query->name->file = unit_file(pdb, lines, at);
+		query->name->file = pdb_source_file(pdb, lines, at);
 		query->name->line = at.line;
 	}
 }

@@ -108,7 +108,7 @@ static size_t count_before(struct queries queries, uint64_t place)
 	return low;
 }
 
-struct queries queries_within(struct queries queries, uint64_t start, uint64_t end)
+struct queries pdb_queries_within(struct queries queries, uint64_t start, uint64_t end)
 {
 	size_t first = count_before(queries, start);
 	return (struct queries){queries.at + first, count_before(queries, MAX(start, end)) - first};

@@ -83,8 +83,8 @@ static struct code_name describe(struct unit_reader *reader, const struct piece 
 	struct pdb *pdb = reader->pdb;
 	struct code_name name = {.entry = pdb_address_of_place(pdb, main->procedure)};
 	pdb_name_procedure(pdb, main->procedure, main->name, &name);
-	struct source_line first = unit_first_line(pdb, &reader->lines, main->procedure);
-	name.function_file = unit_file(pdb, &reader->lines, first);
+	struct source_line first = pdb_first_line(pdb, &reader->lines, main->procedure);
+	name.function_file = pdb_source_file(pdb, &reader->lines, first);
 	name.function_line = first.line;
 	return name;
 }
@@ -96,7 +96,7 @@ static void name_in_procedure(struct unit_reader *reader, const struct piece *pi
 	struct code_name name = {0};
 	for (size_t i = 0; i < count; i++) {
 		struct span span = pieces[i].span;
-		struct queries inside = queries_within(queries, span.start, (uint64_t)span.start + span.size);
+		struct queries inside = pdb_queries_within(queries, span.start, (uint64_t)span.start + span.size);
 		if (!inside.len || !pdb_spend(pdb, inside.len))
 			continue;
 		if (!name.name)
@@ -104,7 +104,7 @@ static void name_in_procedure(struct unit_reader *reader, const struct piece *pi
 		for (size_t k = 0; k < inside.len; k++)
 			*inside.at[k].name = name;
 		if (pdb->job->profile->needs & (WITH_LINES | WITH_INLINES)) {
-			unit_set_lines(pdb, &reader->lines, pieces->procedure, inside);
+			pdb_set_lines(pdb, &reader->lines, pieces->procedure, inside);
 			pdb_find_inlines(pdb, reader->unit, &reader->lines, pieces, count, i, inside);
 		}
 	}
@@ -115,13 +115,13 @@ void pdb_name_in_unit(struct pdb *pdb, const struct unit *unit, struct queries q
 	struct unit_reader reader = {pdb, unit};
 	read_pieces(&reader);
 	if (pdb->job->profile->needs & (WITH_FILES | WITH_LINES | WITH_INLINES))
-		unit_lines_read(pdb, unit, &reader.lines, &reader.scratch);
+		pdb_read_lines(pdb, unit, &reader.lines, &reader.scratch);
 	for (size_t first = 0, end = 0; first < reader.pieces.len; first = end) {
 		while (end < reader.pieces.len && reader.pieces.at[end].procedure == reader.pieces.at[first].procedure)
 			end++;
 		name_in_procedure(&reader, reader.pieces.at + first, end - first, queries);
 	}
 	vec_free(&reader.pieces);
-	unit_lines_deinit(&reader.lines);
+	pdb_lines_deinit(&reader.lines);
 	arena_deinit(&reader.scratch);
 }

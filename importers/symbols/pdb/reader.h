@@ -106,7 +106,7 @@ const struct keyed *pdb_contribution_at(const struct pdb *pdb, uint32_t place);
 struct text pdb_string(const struct pdb *pdb, uint32_t offset);
 // Ranges in a damaged file can overlap so that the work has no end. Past an allowance, this marks it and gives false.
 bool pdb_spend(struct pdb *pdb, uint64_t steps);
-struct queries queries_within(struct queries queries, uint64_t start, uint64_t end);
+struct queries pdb_queries_within(struct queries queries, uint64_t start, uint64_t end);
 
 // procedures.c
 void pdb_name_in_unit(struct pdb *pdb, const struct unit *unit, struct queries queries);
@@ -116,12 +116,12 @@ void pdb_name_procedure(struct pdb *pdb, uint32_t place, struct text name, struc
 
 // lines.c
 enum { PART_LINES = 0xF2, PART_FILES = 0xF4, PART_INLINEES = 0xF6, PART_IMPORTS = 0xF7, PART_EXPORTS = 0xF8 };
-bool take_line_part(struct cursor *parts, uint32_t *kind, struct cursor *part);
-void unit_lines_read(struct pdb *pdb, const struct unit *unit, struct unit_lines *lines, struct arena *scratch);
-void unit_lines_deinit(struct unit_lines *lines);
-const char *unit_file(struct pdb *pdb, const struct unit_lines *lines, struct source_line at);
-struct source_line unit_first_line(struct pdb *pdb, const struct unit_lines *lines, uint32_t entry);
-void unit_set_lines(struct pdb *pdb, const struct unit_lines *lines, uint32_t entry, struct queries queries);
+bool pdb_take_line_part(struct cursor *parts, uint32_t *kind, struct cursor *part);
+void pdb_read_lines(struct pdb *pdb, const struct unit *unit, struct unit_lines *lines, struct arena *scratch);
+void pdb_lines_deinit(struct unit_lines *lines);
+const char *pdb_source_file(struct pdb *pdb, const struct unit_lines *lines, struct source_line at);
+struct source_line pdb_first_line(struct pdb *pdb, const struct unit_lines *lines, uint32_t entry);
+void pdb_set_lines(struct pdb *pdb, const struct unit_lines *lines, uint32_t entry, struct queries queries);
 
 // inlines.c. The pieces are those of one procedure, its main one first; `queries` lie in `pieces[current]`.
 void pdb_find_inlines(struct pdb *pdb, const struct unit *unit, const struct unit_lines *lines,
