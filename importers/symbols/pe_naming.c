@@ -200,7 +200,7 @@ static size_t name_the_rest(struct sources *sources)
 		struct landmark landmark = {0};
 		if (job->addresses[i] < UINT32_MAX)
 			landmark = landmark_for(sources, (uint32_t)job->addresses[i]);
-		if (!landmark.name.len)
+		if (!landmark.name.ptr)
 			name = (struct code_name){.entry = landmark.address};
 		else if (landmark.name.ptr != last_landmark || landmark.address != name.entry)
 			name = name_of_landmark(job, landmark);

@@ -204,7 +204,7 @@ void pdb_find_inlines(struct pdb *pdb, const struct unit *unit, const struct uni
 	walk_sites(&walk, unit, &pieces[0]);
 	if (current)
 		walk_sites(&walk, unit, &pieces[current]);
-	for (struct query *query = queries.at; query < queries.at + queries.len; query++) {
+	for (struct query *query = queries.at; walk.frames.at && query < queries.at + queries.len; query++) {
 		if (!query->innermost)
 			continue;
 		const struct frame *frame = &walk.frames.at[query->innermost - 1];
