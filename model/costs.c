@@ -1,10 +1,16 @@
 // Stacks, samples and arcs: where costs arrive and fold.
 #include "model/costs.h"
 
-stack_id profile_stack(struct profile *profile, const location_id *frames, size_t depth)
+// The frames that are kept of a stack, and their hash.
+struct stack_key {
+	const location_id *frames;
+	size_t depth;
+	uint64_t hash;
+};
+
+static inline struct stack_key key_of_stack(struct profile *profile, const location_id *frames, size_t depth)
 {
 	static const location_id unknown = 0;
-	struct samples *samples = &profile->samples;
 	if (depth > LIMIT_STACK_DEPTH) {
 		profile->fault = "a stack is deeper than the limit of 1,048,576 frames; the file is probably damaged";
 		depth = 0;
@@ -13,18 +19,60 @@ stack_id profile_stack(struct profile *profile, const location_id *frames, size_
 		frames = &unknown;
 	if (!depth || !(profile->needs & WITH_STACKS))
 		depth = 1;
+	return (struct stack_key){frames, depth, hash_bytes(frames, depth * sizeof *frames)};
+}
 
-	size_t size = depth * sizeof *frames;
-	struct index_search search = index_search(&samples->stack_index, hash_bytes(frames, size));
+static inline stack_id intern_stack(struct samples *samples, const struct stack_key *key)
+{
+	struct index_search search = index_search(&samples->stack_index, key->hash);
 	for (stack_id id; index_next(&search, &id);)
-		if (samples_depth(samples, id) == depth && !memcmp(samples_frames(samples, id), frames, size))
+		if (samples_depth(samples, id) == key->depth &&
+		    !memcmp(samples_frames(samples, id), key->frames, key->depth * sizeof *key->frames))
 			return id;
-	if (samples->frames.len + depth > UINT32_MAX)
+	if (samples->frames.len + key->depth > UINT32_MAX)
 		mem_exhausted();
 	index_insert(&search, samples->stacks.len);
-	vec_push(&samples->stacks, (struct stack){.start = (uint32_t)samples->frames.len, .depth = (uint32_t)depth});
-	vec_append(&samples->frames, frames, depth);
+	vec_push(&samples->stacks, (struct stack){(uint32_t)samples->frames.len, (uint32_t)key->depth});
+	vec_append(&samples->frames, key->frames, key->depth);
 	return (stack_id)samples->stacks.len - 1;
+}
+
+stack_id profile_stack(struct profile *profile, const location_id *frames, size_t depth)
+{
+	struct stack_key key = key_of_stack(profile, frames, depth);
+	return intern_stack(&profile->samples, &key);
+}
+
+// Finding a stack and its row takes three loads, each of which waits for the one before and seldom hits a cache. Each
+// pass here starts one of them for all the stacks, so that the waits overlap.
+void profile_stacks(struct profile *profile, const location_id *frames, const uint32_t *depths, size_t count,
+		    stack_id *stacks)
+{
+	struct samples *samples = &profile->samples;
+	struct stack_key keys[STACKS_AT_ONCE];
+	for (size_t i = 0; i < count; frames += depths[i++]) {
+		keys[i] = key_of_stack(profile, frames, depths[i]);
+		size_t slot = index_search(&samples->stack_index, keys[i].hash).at;
+		__builtin_prefetch(&samples->stack_index.slots[slot]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct index_search search = index_search(&samples->stack_index, keys[i].hash);
+		stacks[i] = 0; // a guess so far
+		index_next(&search, &stacks[i]);
+		__builtin_prefetch(&samples->stacks.at[stacks[i]]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		const struct stack *guess = &samples->stacks.at[stacks[i]];
+		__builtin_prefetch(samples->frames.at + guess->start);
+		__builtin_prefetch(samples->frames.at + guess->start + guess->depth / 2);
+		__builtin_prefetch(samples->frames.at + guess->start + guess->depth - 1);
+		if (guess->first_sample) {
+			__builtin_prefetch(&samples->rows.at[guess->first_sample - 1].weight);
+			__builtin_prefetch(&samples->rows.at[guess->first_sample - 1].flags);
+		}
+	}
+	for (size_t i = 0; i < count; i++)
+		stacks[i] = intern_stack(samples, &keys[i]);
 }
 
 location_id profile_idle_root(struct profile *profile)
@@ -48,16 +96,21 @@ static stack_id under_idle_root(struct profile *profile, stack_id stack)
 	return profile_stack(profile, rooted, depth + 1);
 }
 
-// Samples fold when they are equal from `stack` to `flags`.
-#define FOLD_KEY_SIZE (offsetof(struct sample, flags) + sizeof(uint32_t) - offsetof(struct sample, stack))
-
-static const void *fold_key(const struct sample *sample)
+// Field by field: a wider load would have to wait for the narrow stores that have just filled the sample.
+static inline bool fold_together(const struct sample *a, const struct sample *b)
 {
-	return (const char *)sample + offsetof(struct sample, stack);
+	return !((a->stack ^ b->stack) | (a->thread ^ b->thread) | (a->labels ^ b->labels) | (a->flags ^ b->flags) |
+		 (uint32_t)(a->event ^ b->event) | (uint32_t)(a->cpu ^ b->cpu));
+}
+
+static inline uint64_t fold_hash(const struct sample *sample)
+{
+	uint64_t rest = pair_key(sample->labels ^ sample->flags << 24, (uint32_t)sample->event << 16 | sample->cpu);
+	return hash_u64(hash_u64(pair_key(sample->stack, sample->thread)) ^ rest);
 }
 
 // The row to add to; or NULL, after noting that the next row will be this sample's.
-static struct sample *row_to_fold_into(struct samples *samples, const struct sample *sample)
+static inline struct sample *row_to_fold_into(struct samples *samples, const struct sample *sample)
 {
 	struct stack *stack = &samples->stacks.at[sample->stack];
 	if (!stack->first_sample) {
@@ -65,11 +118,11 @@ static struct sample *row_to_fold_into(struct samples *samples, const struct sam
 		return NULL;
 	}
 	struct sample *first = &samples->rows.at[stack->first_sample - 1];
-	if (!memcmp(fold_key(first), fold_key(sample), FOLD_KEY_SIZE))
+	if (fold_together(first, sample))
 		return first;
-	struct index_search search = index_search(&samples->row_index, hash_bytes(fold_key(sample), FOLD_KEY_SIZE));
+	struct index_search search = index_search(&samples->row_index, fold_hash(sample));
 	for (uint32_t row; index_next(&search, &row);)
-		if (!memcmp(fold_key(&samples->rows.at[row]), fold_key(sample), FOLD_KEY_SIZE))
+		if (fold_together(&samples->rows.at[row], sample))
 			return &samples->rows.at[row];
 	index_insert(&search, samples->rows.len);
 	return NULL;

@@ -1,8 +1,14 @@
-// For importers that fold samples in one thread while another adds code and tasks to the same profile.
+// For importers of very many samples.
 #pragma once
 
 #include "model/profile.h"
 
-// The frame above idle stacks. Once it exists, profile_stack and profile_add_sample change only `samples`, the events'
-// totals and `fault`.
+enum { STACKS_AT_ONCE = 32 };
+
+// profile_stack for up to STACKS_AT_ONCE stacks, whose frames follow one another. Much faster in a large profile.
+void profile_stacks(struct profile *profile, const location_id *frames, const uint32_t *depths, size_t count,
+		    stack_id *stacks);
+
+// The frame above idle stacks. Once it exists, adding stacks and samples changes only `samples`, the events' totals
+// and `fault`, so one thread may do that while another adds code and tasks.
 location_id profile_idle_root(struct profile *profile);

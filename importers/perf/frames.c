@@ -21,36 +21,69 @@ void frame_finder_deinit(struct frame_finder *finder)
 	free(finder->cache);
 }
 
-static location_id locate_slowly(struct tasks *tasks, struct code_space *space, uint64_t address)
+static inline struct cached_location *cache_slot(struct cached_location *cache, uint32_t version, uint64_t address)
 {
-	bool in_image = space == &tasks->kernel && !address_space_find(&space->maps, address);
-	return address_space_locate(in_image ? &tasks->kernel_image : &space->maps, tasks->profile, address);
+	return &cache[(address + ((uint64_t)version << 20)) * 0x9E3779B97F4A7C15U >> (64 - LOCATION_CACHE_BITS)];
 }
 
-static inline location_id locate(struct frame_finder *finder, struct code_space *space, uint64_t address)
+void perf_frames_settle(struct frame_finder *finder, vec_u32 *frames)
 {
-	uint32_t version = space->version;
-	uint64_t hash = (address + ((uint64_t)version << 20)) * 0x9E3779B97F4A7C15U;
-	struct cached_location *slot = &finder->cache[hash >> (64 - LOCATION_CACHE_BITS)];
-	if (__builtin_expect(slot->address != address || slot->version != version, false))
-		*slot = (struct cached_location){address, version, locate_slowly(finder->tasks, space, address)};
-	return slot->location;
+	struct profile *profile = finder->tasks->profile;
+	for (const struct unsettled *one = finder->unsettled; one < finder->unsettled + finder->unsettled_count;
+	     one++) {
+		location_id location = frames->at[one->frame] = profile_address(profile, one->module, one->offset);
+		if (one->version)
+			*cache_slot(finder->cache, one->version, one->address) =
+				(struct cached_location){one->address, one->version, location};
+	}
+	finder->unsettled_count = 0;
+}
+
+// Sets a frame, now or when the frames are settled. Looking addresses up in a tight loop lets their waits for memory
+// overlap. A version of 0 keeps the address out of the cache.
+static void locate(struct frame_finder *finder, struct code_space *space, uint32_t version, uint64_t address,
+		   vec_u32 *frames, size_t frame)
+{
+	struct tasks *tasks = finder->tasks;
+	struct address_space *maps = &space->maps;
+	if (space == &tasks->kernel && !address_space_find(maps, address))
+		maps = &tasks->kernel_image;
+	const struct mapping *map = address_space_find(maps, address);
+	if (!map || map->function) {
+		frames->at[frame] = address_space_locate(maps, tasks->profile, address);
+		return;
+	}
+	if (finder->unsettled_count == COUNT_OF(finder->unsettled))
+		perf_frames_settle(finder, frames);
+	finder->unsettled[finder->unsettled_count++] =
+		(struct unsettled){address, address - map->bias, frame, version, map->module};
+}
+
+// Unlike leaves, calls are few and come again soon.
+static inline void locate_call(struct frame_finder *finder, struct code_space *space, uint32_t version,
+			       uint64_t address, vec_u32 *frames, size_t frame)
+{
+	const struct cached_location *slot = cache_slot(finder->cache, version, address);
+	if (__builtin_expect(slot->address == address && slot->version == version, true))
+		frames->at[frame] = slot->location;
+	else
+		locate(finder, space, version, address, frames, frame);
 }
 
 // The mode chooses the address space. The addresses of guests and hypervisors mean nothing in the host's.
 static void add_frame(struct walk *walk, enum cpu_mode mode, uint64_t address)
 {
 	struct tasks *tasks = walk->finder->tasks;
-	location_id location = 0;
+	vec_push(walk->frames, 0);
 	if (mode == MODE_KERNEL || mode == MODE_USER) {
-		location = locate(walk->finder, mode == MODE_KERNEL ? &tasks->kernel : walk->process, address);
+		struct code_space *space = mode == MODE_KERNEL ? &tasks->kernel : walk->process;
+		locate(walk->finder, space, 0, address, walk->frames, walk->frames->len - 1);
 	} else if (mode != MODE_UNKNOWN) {
 		struct text name = text_of(mode == MODE_HYPERVISOR ? "[hypervisor]" : "[guest]");
 		module_id module =
 			profile_module(tasks->profile, (struct module){.path = profile_intern(tasks->profile, name)});
-		location = profile_named_frame(tasks->profile, name, module);
+		vec_last(walk->frames) = profile_named_frame(tasks->profile, name, module);
 	}
-	vec_push(walk->frames, location);
 }
 
 // Adds return addresses up to the next marker, and gives their number. This is the hottest loop of all.
@@ -58,19 +91,20 @@ static size_t add_callers(struct frame_finder *finder, struct code_space *space,
 			  vec_u32 *frames)
 {
 	// simpleperf has already moved its addresses into the call.
-	uint64_t into_call = finder->tasks->recording->from_simpleperf ? 0 : 1, address = 1;
+	uint64_t into_call = finder->tasks->recording->from_simpleperf ? 0 : 1;
+	uint32_t version = space->version;
+	// The outermost frame's return address is 0.
+	size_t ending = chain.count && !load_u64(chain.at + 8 * (chain.count - 1), big_endian);
+	size_t count = 0, first = frames->len;
 	vec_reserve(frames, chain.count);
-	location_id *out = frames->at + frames->len;
-	size_t count = 0;
-	for (; count < chain.count; count++) {
+	for (; count < chain.count - ending; count++) {
 		uint64_t entry = load_u64(chain.at + 8 * count, big_endian);
 		if (entry >= CONTEXT_FIRST)
 			break;
-		address = entry;
-		out[count] = locate(finder, space, address - into_call);
+		locate_call(finder, space, version, entry - into_call, frames, first + count);
 	}
-	frames->len += address ? count : count - 1; // the outermost frame's return address is 0
-	return count;
+	frames->len += count;
+	return count + ending == chain.count ? chain.count : count;
 }
 
 static struct words chain_from(const struct perf_sample *sample, size_t index)
@@ -168,7 +202,8 @@ static void add_unwound(struct walk *walk, struct user_stack stack)
 	bool repeats_leaf = walk->sample->mode == MODE_USER && walk->sample->ip != NO_ADDRESS;
 	vec_reserve(walk->frames, stack.count);
 	for (size_t i = repeats_leaf; i < stack.count; i++)
-		walk->frames->at[walk->frames->len++] = locate(walk->finder, walk->process, stack.addresses[i]);
+		locate_call(walk->finder, walk->process, walk->process->version, stack.addresses[i], walk->frames,
+			    walk->frames->len++);
 	if (stack.end != UNWOUND)
 		walk->found.flags |= SAMPLE_BROKEN | (stack.end == UNWIND_TRUNCATED ? SAMPLE_TRUNCATED : 0);
 }
@@ -202,7 +237,8 @@ void perf_frames_of_deferred(struct frame_finder *finder, struct cursor chain, t
 	struct code_space *process = perf_tasks_space(finder->tasks, thread);
 	if (cursor_left(&chain) < 8)
 		return;
-	vec_push(frames, locate(finder, process, cursor_u64(&chain)));
+	add_frame(&(struct walk){finder, .process = process, .frames = frames}, MODE_USER, cursor_u64(&chain));
 	add_callers(finder, process, (struct words){chain.file + chain.pos, cursor_left(&chain) / 8}, chain.big_endian,
 		    frames);
+	perf_frames_settle(finder, frames);
 }

@@ -14,6 +14,13 @@ struct frame_finder {
 		uint32_t version; // of the space
 		location_id location;
 	} * cache;
+	struct unsettled {
+		uint64_t address, offset;
+		size_t frame;
+		uint32_t version;
+		module_id module;
+	} unsettled[64];
+	size_t unsettled_count;
 	uint64_t chains; // how many stacks came from frame pointers or branch records
 };
 
@@ -29,5 +36,7 @@ void frame_finder_deinit(struct frame_finder *finder);
 // Appends at least the leaf. For a sample with a user stack, the next result of `user_stacks` must be its own.
 struct found_frames perf_frames_of_sample(struct frame_finder *finder, const struct perf_sample *sample,
 					  thread_id thread, vec_u32 *frames);
-// Appends the user frames that a deferred record brings.
+// Some frames get their locations only here. Call it before they are read, moved or dropped, or others are begun.
+void perf_frames_settle(struct frame_finder *finder, vec_u32 *frames);
+// Appends the user frames that a deferred record brings, settled.
 void perf_frames_of_deferred(struct frame_finder *finder, struct cursor chain, thread_id thread, vec_u32 *frames);

@@ -22,24 +22,47 @@ static void fold_switch(const struct entry *entry, struct schedule *schedule)
 		schedule_ready(schedule, entry->time, entry->thread);
 }
 
+static void fold_sample(const struct entry *entry, stack_id stack, struct schedule *schedule)
+{
+	struct sample sample = {entry->time, entry->weight, 1,          stack,       entry->thread,
+				0,           entry->event,  entry->cpu, entry->flags};
+	profile_add_sample(schedule->profile, sample);
+	if (entry->kind == ENTRY_WAIT_SAMPLE)
+		schedule_set_stack(schedule, entry->thread, stack);
+}
+
+// Interns the stacks of a few entries, and moves `frames` past them.
+static void intern_stacks(struct profile *profile, const struct entry *entries, size_t count,
+			  const location_id **frames, stack_id *stacks)
+{
+	uint32_t depths[STACKS_AT_ONCE];
+	size_t stack_count = 0, frame_count = 0;
+	for (size_t i = 0; i < count; i++) {
+		depths[stack_count] = entries[i].depth;
+		stack_count += entries[i].depth > 0;
+		frame_count += entries[i].depth;
+	}
+	if (!stack_count)
+		return;
+	profile_stacks(profile, *frames, depths, stack_count, stacks);
+	*frames += frame_count;
+}
+
 void perf_journal_fold(struct journal *journal, struct schedule *schedule)
 {
-	struct profile *profile = schedule->profile;
 	const location_id *frames = journal->frames.at;
-	stack_id stack = 0;
-	VEC_EACH(entry, &journal->entries) {
-		if (entry->kind > ENTRY_WAIT_SAMPLE) {
-			fold_switch(entry, schedule);
-			continue;
+	stack_id stack = 0, stacks[STACKS_AT_ONCE] = {0};
+	for (size_t done = 0; done < journal->entries.len; done += STACKS_AT_ONCE) {
+		const struct entry *entries = journal->entries.at + done;
+		size_t count = MIN(journal->entries.len - done, STACKS_AT_ONCE);
+		intern_stacks(schedule->profile, entries, count, &frames, stacks);
+		for (size_t i = 0, next_stack = 0; i < count; i++) {
+			stack = entries[i].depth ? stacks[next_stack++] : stack;
+			if (entries[i].kind <= ENTRY_WAIT_SAMPLE)
+				fold_sample(&entries[i], stack, schedule);
+			else
+				fold_switch(&entries[i], schedule);
 		}
-		if (entry->depth)
-			stack = profile_stack(profile, frames, entry->depth);
-		frames += entry->depth;
-		profile_add_sample(profile,
-				   (struct sample){entry->time, entry->weight, 1, stack, entry->thread,
-						   .event = entry->event, .cpu = entry->cpu, .flags = entry->flags});
-		if (entry->kind == ENTRY_WAIT_SAMPLE)
-			schedule_set_stack(schedule, entry->thread, stack);
 	}
 	journal->entries.len = journal->frames.len = 0;
 }

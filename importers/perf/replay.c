@@ -162,6 +162,8 @@ static void add_sample(struct replay *replay, const struct perf_sample *sample)
 		.flags = (uint8_t)(found.flags | (idle ? SAMPLE_IDLE : 0) |
 				   (sample->mode == MODE_KERNEL ? SAMPLE_KERNEL : 0)),
 	};
+	if (sample->counters.count || found.deferred || replay->deferred.threads.len)
+		perf_frames_settle(&replay->finder, &journal->frames);
 	if (sample->counters.count && event->read_format & READ_ID)
 		add_counter_entries(replay, sample, entry);
 	else
@@ -228,6 +230,7 @@ static void read_deferred_chain(struct replay *replay, struct cursor *body, stru
 	if (body->failed || !(replay->profile->needs & WITH_STACKS))
 		return;
 	thread_id thread = perf_tasks_thread(&replay->tasks, origin.pid, origin.tid);
+	perf_frames_settle(&replay->finder, &replay->journal->frames);
 	replay->user_frames.len = 0;
 	perf_frames_of_deferred(&replay->finder, chain, thread, &replay->user_frames);
 	perf_deferred_complete(&replay->deferred, thread, cookie, &replay->user_frames, replay->journal);
@@ -314,4 +317,5 @@ void perf_replay_records(struct replay *replay, const vec_keyed *records, struct
 		if (!replay->damaged++)
 			replay->first_damaged = record;
 	}
+	perf_frames_settle(&replay->finder, &journal->frames);
 }
