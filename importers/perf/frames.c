@@ -1,5 +1,7 @@
 #include "importers/perf/frames.h"
 
+enum { FETCHED_CALLS = 12 }; // the innermost calls differ from sample to sample; the rest are in a near cache
+
 // One sample's stack as it grows, from the leaf outwards.
 struct walk {
 	struct frame_finder *finder;
@@ -97,6 +99,9 @@ static size_t add_callers(struct frame_finder *finder, struct code_space *space,
 	size_t ending = chain.count && !load_u64(chain.at + 8 * (chain.count - 1), big_endian);
 	size_t count = 0, first = frames->len;
 	vec_reserve(frames, chain.count);
+	for (size_t i = 0; i < MIN(chain.count, FETCHED_CALLS); i++)
+		__builtin_prefetch(
+			cache_slot(finder->cache, version, load_u64(chain.at + 8 * i, big_endian) - into_call));
 	for (; count < chain.count - ending; count++) {
 		uint64_t entry = load_u64(chain.at + 8 * count, big_endian);
 		if (entry >= CONTEXT_FIRST)

@@ -3,7 +3,7 @@
 
 #include "importers/perf/user_stack.h"
 
-enum { LOCATION_CACHE_BITS = 15 };
+enum { LOCATION_CACHE_BITS = 13 };
 
 struct frame_finder {
 	struct tasks *tasks;

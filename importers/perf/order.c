@@ -3,7 +3,7 @@
 #include "importers/perf/sample.h"
 
 enum {
-	BATCH_BYTES = 4 << 20,
+	BATCH_BYTES = 2 << 20,
 	MOST_BYTES_WITHOUT_MARKER = 32 << 20,
 	SURVEY_STEP_BITS = 17, // a survey notes one time for each 128 KiB of records
 };

@@ -1,6 +1,6 @@
 #include "importers/perf/stream.h"
 
-enum { LONGEST_TRACING_RECORD = 16, LONGEST_RECORD = 1 << 16, READ_AHEAD = 2048 };
+enum { LONGEST_TRACING_RECORD = 16, LONGEST_RECORD = 1 << 16, READ_AHEAD = 4096, LONGEST_FETCHED = 1536 };
 enum framing { WHOLE, INCOMPLETE, NONSENSE };
 
 struct perf_stream perf_stream_over(const struct recording *recording, const struct record_span *span)
@@ -152,6 +152,17 @@ static bool end_of_records(struct perf_stream *stream, enum framing framing)
 	return stop(stream, STREAM_ENDED, stream->file.pos, NULL);
 }
 
+// Each header's place depends on the one before, so without this every record is a wait for memory. Small records
+// are fetched whole. Large ones are stack dumps, which all have about one size.
+static inline void read_ahead(const struct cursor *file, size_t last_size)
+{
+	size_t distance = last_size > LONGEST_FETCHED ? 4 * last_size - 128 : READ_AHEAD;
+	size_t length = last_size > LONGEST_FETCHED ? 384 : last_size;
+	if (file->end - file->pos > distance + length)
+		for (size_t at = 0; at < length; at += 64)
+			__builtin_prefetch(file->file + file->pos + distance + at);
+}
+
 bool perf_stream_next(struct perf_stream *stream, struct record *record)
 {
 	while (stream->state == STREAM_OPEN) {
@@ -172,10 +183,7 @@ bool perf_stream_next(struct perf_stream *stream, struct record *record)
 		} else if (record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2) {
 			begin_piece(stream, *record);
 		} else {
-			// Each header's place depends on the last, so without this every one is a wait for memory.
-			for (size_t line = 0; line < 4; line++)
-				__builtin_prefetch(stream->file.file +
-						   MIN(stream->file.pos + READ_AHEAD + 64 * line, stream->file.end));
+			read_ahead(&stream->file, record->body.end);
 			return true;
 		}
 	}

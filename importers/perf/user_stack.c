@@ -2,7 +2,7 @@
 
 #include "model/base/parallel.h"
 
-enum { LEAST_JOBS_FOR_A_LANE = 128 };
+enum { LEAST_JOBS_FOR_A_LANE = 128, FETCHED_STACK_BYTES = 2048 };
 
 struct unwind_job {
 	struct perf_sample sample;
@@ -87,6 +87,13 @@ void user_stacks_queue(struct user_stacks *stacks, const struct perf_sample *sam
 	vec_push(&stacks->jobs, job);
 }
 
+// Each step of a walk waits for the one before, so the next sample's stack is sent for meanwhile.
+static void fetch_stack(const struct perf_sample *sample)
+{
+	for (size_t at = 0; at < MIN(sample->stack.len, FETCHED_STACK_BYTES); at += 64)
+		__builtin_prefetch(sample->stack.ptr + at);
+}
+
 static void unwind_lane(void *context, size_t index)
 {
 	struct user_stacks *stacks = context;
@@ -95,6 +102,8 @@ static void unwind_lane(void *context, size_t index)
 	size_t end = stacks->jobs.len * (index + 1) / stacks->lane_count;
 	for (size_t i = stacks->jobs.len * index / stacks->lane_count; i < end; i++) {
 		struct unwind_job *job = &stacks->jobs.at[i];
+		if (i + 1 < end)
+			fetch_stack(&job[1].sample);
 		if (!job->machine)
 			continue;
 		struct thread_state state =

@@ -113,36 +113,43 @@ static void perform(struct evaluation *e, const struct operation *operation)
 	}
 }
 
-static enum step evaluate(const struct expression *expression, const struct stack_dump *stack,
-			  const struct registers *registers, uint64_t frame_address, uint64_t *result)
+struct outcome {
+	enum step step;
+	uint64_t value;
+};
+
+__attribute__((cold)) static struct outcome evaluate(const struct expression *expression, struct stack_dump stack,
+						     const struct registers *registers, uint64_t frame_address)
 {
-	struct evaluation e = {stack, registers, frame_address};
+	struct evaluation e = {&stack, registers, frame_address};
 	for (size_t i = 0; i < expression->count && e.outcome == STEP_DONE; i++)
 		perform(&e, &expression->operations[i]);
-	if (e.outcome == STEP_DONE)
-		*result = pop(&e);
-	return e.outcome;
+	uint64_t value = e.outcome == STEP_DONE ? pop(&e) : 0;
+	return (struct outcome){e.outcome, value};
 }
 
-static enum step find_frame_address(const struct rule *rule, const struct stack_dump *stack,
-				    const struct registers *registers, uint64_t *address)
+static struct outcome find_frame_address(const struct rule *rule, const struct stack_dump *stack,
+					 const struct registers *registers)
 {
 	if (rule->expression)
-		return evaluate(rule->expression, stack, registers, 0, address);
+		return evaluate(rule->expression, *stack, registers, 0);
 	if (!register_is_known(registers, rule->base))
-		return STEP_FAILED;
-	*address = registers->value[rule->base] + (uint64_t)rule->offset;
-	return STEP_DONE;
+		return (struct outcome){STEP_FAILED};
+	return (struct outcome){STEP_DONE, registers->value[rule->base] + (uint64_t)rule->offset};
 }
 
-static enum step load_saved(const struct saved_register *saved, const struct stack_dump *stack,
-			    const struct registers *registers, uint64_t frame_address, uint64_t *value)
+static inline enum step load_saved(const struct saved_register *saved, const struct stack_dump *stack,
+				   const struct registers *registers, uint64_t frame_address, uint64_t *value)
 {
 	*value = frame_address + (uint64_t)(int64_t)saved->offset;
-	enum step step =
-		saved->expression ? evaluate(saved->expression, stack, registers, frame_address, value) : STEP_DONE;
-	if (step != STEP_DONE || saved->is_value)
-		return step;
+	if (saved->expression) {
+		struct outcome result = evaluate(saved->expression, *stack, registers, frame_address);
+		*value = result.value;
+		if (result.step != STEP_DONE)
+			return result.step;
+	}
+	if (saved->is_value)
+		return STEP_DONE;
 	// Compilers do not say when an epilogue has popped a register. Its slot is then below the stack pointer.
 	if (*value < stack->address && register_is_known(registers, saved->number)) {
 		*value = registers->value[saved->number];
@@ -154,23 +161,24 @@ static enum step load_saved(const struct saved_register *saved, const struct sta
 enum step rule_apply(const struct rule *rule, const struct machine *machine, const struct stack_dump *stack,
 		     struct registers *registers, uint64_t *return_address)
 {
-	uint64_t frame_address, values[MOST_REGISTERS], loaded = 0;
-	enum step step = find_frame_address(rule, stack, registers, &frame_address);
-	if (step != STEP_DONE)
-		return step;
-	for (size_t i = 0; i < rule->saved_count; i++) {
-		step = load_saved(&rule->saved[i], stack, registers, frame_address, &values[i]);
-		if (step != STEP_DONE && rule->saved[i].number == rule->return_register)
+	struct outcome frame = find_frame_address(rule, stack, registers);
+	if (frame.step != STEP_DONE)
+		return frame.step;
+	// An expression must see the registers as they were.
+	struct registers copy;
+	const struct registers *before = rule->has_expressions ? memcpy(&copy, registers, sizeof copy) : registers;
+	register_set(registers, machine->stack_pointer, frame.value);
+	const struct stack_dump dump = *stack;
+	uint64_t known = registers->known;
+	for (const struct saved_register *saved = rule->saved, *end = saved + rule->saved_count; saved < end; saved++) {
+		uint64_t value, bit = UINT64_C(1) << saved->number;
+		enum step step = load_saved(saved, &dump, before, frame.value, &value);
+		if (step != STEP_DONE && saved->number == rule->return_register)
 			return step;
-		loaded |= (uint64_t)(step == STEP_DONE) << i;
+		registers->value[saved->number] = value;
+		known = step == STEP_DONE ? known | bit : known & ~bit;
 	}
-	register_set(registers, machine->stack_pointer, frame_address);
-	for (size_t i = 0; i < rule->saved_count; i++) {
-		if (loaded >> i & 1)
-			register_set(registers, rule->saved[i].number, values[i]);
-		else
-			registers->known &= ~(UINT64_C(1) << rule->saved[i].number);
-	}
+	registers->known = known;
 	if (!register_is_known(registers, rule->return_register))
 		return STEP_FAILED;
 	*return_address = registers->value[rule->return_register] & machine->address_mask;

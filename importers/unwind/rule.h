@@ -39,6 +39,7 @@ struct rule {
 	bool is_outermost; // there is no caller
 	bool is_signal; // the "caller" was interrupted, and made no call
 	bool return_is_saved; // else it is still in its register
+	bool has_expressions; // among its saved registers
 	uint8_t saved_count;
 	struct saved_register saved[];
 };

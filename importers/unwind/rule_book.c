@@ -26,6 +26,7 @@ static struct rule *rule_create(struct arena *arena, struct rule head, const str
 	for (size_t i = 0; i < count; i++) {
 		rule->saved[rule->saved_count++] = saved[i];
 		rule->return_is_saved |= saved[i].number == rule->return_register;
+		rule->has_expressions |= saved[i].expression != NULL;
 	}
 	return rule;
 }

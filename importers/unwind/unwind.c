@@ -14,7 +14,7 @@ static inline const struct rule *rule_at(struct unwinder *unwinder, struct rule_
 					 const struct thread_state *thread, uint64_t address)
 {
 	uint64_t version = pair_key(thread->machine->elf_machine, thread->space_version);
-	struct cached_rule *slot = &cache->slots[hash_u64(address + version) % COUNT_OF(cache->slots)];
+	struct cached_rule *slot = &cache->slots[(address + version) * 0x9E3779B97F4A7C15U >> (64 - RULE_CACHE_BITS)];
 	if (slot->address != address || slot->version != version)
 		*slot = (struct cached_rule){address, version, look_up(unwinder, thread, address)};
 	return slot->rule;

@@ -12,13 +12,15 @@ struct unwinder {
 	pthread_mutex_t lock; // guards the book and the address spaces
 };
 
+enum { RULE_CACHE_BITS = 13 };
+
 // The rules that one thread has used lately. Ready when zeroed.
 struct rule_cache {
 	struct cached_rule {
 		uint64_t address;
 		uint64_t version;
 		const struct rule *rule; // NULL for an address in no mapping
-	} slots[4096];
+	} slots[1 << RULE_CACHE_BITS];
 };
 
 struct thread_state {
