@@ -354,16 +354,26 @@ static bool read_header(struct reader *r, struct lines *lines)
 	return report_cut(&r->report, lines->number, "inside its header");
 }
 
+// Every row has a time after its kind, so a last line without one was cut.
+static bool pass_over(struct reader *r, struct text line, const struct lines *lines)
+{
+	if (text_starts(line, "OS Version: "))
+		read_summary(r->report.profile, line);
+	else if (text_find(line, ","))
+		r->other_rows++;
+	else if (lines->unterminated && text_trim(line).len)
+		return report_cut(&r->report, lines->number, "inside a row");
+	return true;
+}
+
 static bool read_rows(struct reader *r, struct lines *lines)
 {
 	for (struct text line; lines_next(lines, &line);) {
 		struct text row = line;
 		enum xperf_kind kind = xperf_take_kind(&row);
 		if (kind == XPERF_OTHER) {
-			if (text_starts(line, "OS Version: "))
-				read_summary(r->report.profile, line);
-			else
-				r->other_rows += row.len != 0;
+			if (!pass_over(r, line, lines))
+				return false;
 			continue;
 		}
 		if (kind == XPERF_STACK)
@@ -443,7 +453,9 @@ static bool xperf_read(struct capture *capture, const struct request *want, stru
 
 	out->shape = SHAPE_STACKS;
 	out->has |= WITH_TIMES;
-	event_id event = report_time_event(out, EVENT_SAMPLED, "processor time");
+	event_id event =
+		report_time_event(out, EVENT_SAMPLED,
+				  r.first_interval ? "processor time" : "processor time, taking 1 ms for each sample");
 	out->events.at[event].counts_samples = true;
 	replay(&r);
 	out->sample_count = out->events.at[event].total.samples;

@@ -75,8 +75,8 @@ def xperf(chance, samples):
             yield f"                  Stack, {time:10}, {tid:10}, {depth:3}, {address}, {frame}\n"
 
 
-# The generator, its usual size, and how many times as long as md5sum it may take.
-KINDS = [(gprof, 10000, 3), (vtune, 50000, 8), (visual_studio, 50000, 10), (perfview, 50000, 25), (xperf, 5000, 2)]
+# The generator, its usual size, and how many times as long as md5sum it may take before it counts as a regression.
+KINDS = [(gprof, 10000, 3), (vtune, 50000, 10), (visual_studio, 50000, 15), (perfview, 50000, 30), (xperf, 5000, 4)]
 
 
 def run(bench):

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from support import DATA, costs, refusal, report
+from support import DATA, costs, profkit, refusal, report
 
 MS = 10**6
 GET = "Map<int, long>::get"
@@ -169,3 +169,9 @@ def test_a_cut_export_needs_partial(path, end):
     text = text[:text.index(end) + len(end)]
     assert "--partial" in refusal("top", "-", input=text)
     assert report("info", "-", "--partial", input=text)["partial"]
+
+
+@pytest.mark.parametrize("path", [TOP_DOWN, GPROF_CC, INSTRUMENTED, SAMPLED], ids=lambda path: path.name)
+def test_a_conversion_to_callgrind_keeps_self_costs(path, tmp_path):
+    profkit("convert", path, "-o", tmp_path / "callgrind.out")
+    assert costs(tmp_path / "callgrind.out") == costs(path)

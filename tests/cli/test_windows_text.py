@@ -97,6 +97,7 @@ def test_a_reused_thread_id_is_another_thread():
 
 def test_cut_or_damaged_xperf_text_is_named():
     assert "--partial" in refusal("top", "-", input=XPERF[:XPERF.index("EndHeader")])
+    assert "--partial" in refusal("top", "-", input=XPERF[:XPERF.rindex("Freq")])
     cut = XPERF[:XPERF.index("ntoskrnl.exe!0xfffff80000001000")]
     assert "line 20: the file ends inside a row" in refusal("top", "-", input=cut)
     assert report("info", "-", "--partial", input=cut)["samples"] == 2
