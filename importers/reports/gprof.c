@@ -62,15 +62,22 @@ static bool take_calls(struct text *rest, uint64_t *calls)
 	return true;
 }
 
+// FreeBSD prints `100.00%` in place of both for a function that has time and no calls.
+static bool skip_costs_per_call(struct text *rest)
+{
+	struct text self = text_word(rest);
+	struct text total = text_ends(self, "%") ? self : text_word(rest);
+	return total.len && is_digit(*self.ptr) && is_digit(*total.ptr);
+}
+
 static bool parse_flat_row(struct text rest, int decimals, struct graph_line *line, uint64_t *share)
 {
-	uint64_t cumulative, self_per_call, total_per_call;
+	uint64_t cumulative;
 	*line = (struct graph_line){0};
 	if (!take_share(&rest, share) || !take_figure(&rest, decimals, &cumulative) ||
 	    !take_figure(&rest, decimals, &line->self))
 		return false;
-	if (take_calls(&rest, &line->calls) &&
-	    !(take_figure(&rest, 0, &self_per_call) && take_figure(&rest, 0, &total_per_call)))
+	if (take_calls(&rest, &line->calls) && !skip_costs_per_call(&rest))
 		return false;
 	line->function = mention_of(rest);
 	return line->function.name.len && !is_digit(*line->function.name.ptr);

@@ -142,10 +142,9 @@ thread_id tasks_thread(struct tasks *tasks, struct profile *profile, process_id 
 	return (thread_id)*known;
 }
 
-void tasks_forget_process(struct tasks *tasks, const struct profile *profile, process_id process)
+void tasks_forget_process(struct tasks *tasks, struct profile *profile, uint32_t pid, struct text name)
 {
-	const struct process *ended = &profile->processes.at[process];
-	*map_at(&tasks->processes, pair_key(ended->pid, ended->name)) = 0;
+	*map_at(&tasks->processes, pair_key(pid, profile_intern(profile, name))) = 0;
 }
 
 void tasks_forget_thread(struct tasks *tasks, process_id process, uint32_t tid)

@@ -70,6 +70,6 @@ struct tasks {
 process_id tasks_process(struct tasks *tasks, struct profile *profile, uint32_t pid, struct text name);
 thread_id tasks_thread(struct tasks *tasks, struct profile *profile, process_id process, uint32_t tid);
 // The next look-up starts a new lifetime.
-void tasks_forget_process(struct tasks *tasks, const struct profile *profile, process_id process);
+void tasks_forget_process(struct tasks *tasks, struct profile *profile, uint32_t pid, struct text name);
 void tasks_forget_thread(struct tasks *tasks, process_id process, uint32_t tid);
 void tasks_deinit(struct tasks *tasks);

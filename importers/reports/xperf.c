@@ -55,6 +55,12 @@ static bool read_number(const struct reader *r, enum xperf_field field, uint64_t
 	return !text.ptr || (text_take_decimal(&text, value) && !text.len && *value <= most);
 }
 
+static bool read_tid(const struct reader *r, enum xperf_field field, uint64_t *tid)
+{
+	*tid = NO_ID;
+	return text_is(r->fields[field], "-1") || read_number(r, field, NO_ID, tid);
+}
+
 static bool read_cpu(struct reader *r, uint16_t *cpu)
 {
 	uint64_t number = NO_CPU;
@@ -90,10 +96,9 @@ static bool read_process(struct reader *r, enum xperf_field field, process_id *p
 // The process's field comes just before the tid's.
 static bool read_thread(struct reader *r, enum xperf_field tid_field, thread_id *thread)
 {
-	uint64_t tid = NO_ID;
+	uint64_t tid;
 	process_id process;
-	if (!read_process(r, tid_field - 1, &process) ||
-	    (!text_is(r->fields[tid_field], "-1") && !read_number(r, tid_field, NO_ID, &tid)))
+	if (!read_process(r, tid_field - 1, &process) || !read_tid(r, tid_field, &tid))
 		return false;
 	*thread = tasks_thread(&r->tasks, r->report.profile, process, (uint32_t)tid);
 	return true;
@@ -183,11 +188,10 @@ static void end_fragment(struct reader *r)
 static bool read_stack(struct reader *r)
 {
 	struct fragment *fragment = &r->fragment;
-	uint64_t tid = NO_ID, number = 1, address;
+	uint64_t tid, number = 1, address;
 	bool in_kernel, is_numbered = r->fields[XPERF_NUMBER].ptr;
-	if ((!text_is(r->fields[XPERF_TID], "-1") && !read_number(r, XPERF_TID, NO_ID, &tid)) ||
-	    !read_number(r, XPERF_NUMBER, UINT32_MAX, &number) || !read_address(r, &address, &in_kernel) ||
-	    !r->fields[XPERF_TEXT].len)
+	if (!read_tid(r, XPERF_TID, &tid) || !read_number(r, XPERF_NUMBER, UINT32_MAX, &number) ||
+	    !read_address(r, &address, &in_kernel) || !r->fields[XPERF_TEXT].len)
 		return false;
 	if (number == 1 || fragment->time != r->time || fragment->tid != tid)
 		end_fragment(r);
@@ -261,22 +265,33 @@ static struct text unquoted(struct text text)
 	return text;
 }
 
-static bool read_task(struct reader *r, enum xperf_kind kind)
+static bool read_process_start(struct reader *r)
+{
+	struct text name;
+	uint32_t pid;
+	if (!windows_split_id(r->fields[XPERF_PROCESS], &name, &pid))
+		return false;
+	tasks_forget_process(&r->tasks, r->report.profile, pid, name);
+	return true;
+}
+
+static bool read_thread_start(struct reader *r)
+{
+	process_id process;
+	uint64_t tid;
+	if (!read_process(r, XPERF_PROCESS, &process) || !read_tid(r, XPERF_TID, &tid))
+		return false;
+	tasks_forget_thread(&r->tasks, process, (uint32_t)tid);
+	return true;
+}
+
+static bool read_thread_name(struct reader *r)
 {
 	struct profile *profile = r->report.profile;
-	process_id process;
 	thread_id thread;
-	if (kind == XPERF_PROCESS_START) {
-		if (!read_process(r, XPERF_PROCESS, &process))
-			return false;
-		tasks_forget_process(&r->tasks, profile, process);
-	} else if (!read_thread(r, XPERF_TID, &thread)) {
+	if (!read_thread(r, XPERF_TID, &thread))
 		return false;
-	} else if (kind == XPERF_THREAD_START) {
-		tasks_forget_thread(&r->tasks, profile->threads.at[thread].process, tid_of(r, thread));
-	} else {
-		profile->threads.at[thread].name = profile_intern(profile, unquoted(r->fields[XPERF_TEXT]));
-	}
+	profile->threads.at[thread].name = profile_intern(profile, unquoted(r->fields[XPERF_TEXT]));
 	return true;
 }
 
@@ -311,8 +326,12 @@ static bool read_row(struct reader *r, enum xperf_kind kind, struct text row)
 	case XPERF_MARK:
 		read_mark(r);
 		return true;
+	case XPERF_PROCESS_START:
+		return read_process_start(r);
+	case XPERF_THREAD_START:
+		return read_thread_start(r);
 	default:
-		return read_task(r, kind);
+		return read_thread_name(r);
 	}
 }
 

@@ -111,6 +111,11 @@ def test_counts_that_overflow_their_column_and_scaled_cycles():
     assert (top["event"], top["total"], top["rows"][0]["calls"]) == ("cycles", 15200010, 28978396190)
 
 
+def test_a_freebsd_row_with_time_and_no_calls():
+    text = "  %   cumulative   self   self   total\n100.0  0.47  0.47  0  100.00%   .mcount (13)\n"
+    assert seconds(text) == {".mcount": 0.47}
+
+
 @pytest.mark.parametrize("end", ["  leaf\n", "50.08      0.02", "[4]     50.0", "leaf [4]\n"])
 def test_a_cut_report_needs_partial(end):
     text = GNU[:GNU.index(end) + len(end)]
