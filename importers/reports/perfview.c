@@ -439,6 +439,7 @@ static bool perfview_read(struct capture *capture, const struct request *want, s
 	if (!report_open(&r.report, capture, want, out, err) || !read_document(&r))
 		return false;
 	name_event(&r);
+	out->stack_advice = profile_string(out, "build 32-bit code with /Oy-, so that Windows can walk its stacks");
 	if (!out->events.at[event].total.cost)
 		out->why_empty =
 			profile_string(out, "the saved view has no samples; clear its filters and save it again");
