@@ -4,13 +4,15 @@ from harness import shell
 # With a function for each chain of callers, the file grows with the variety of what Python does.
 WORKLOADS = {
     "small": ("", "pass"),
-    "large": ("--dump-instr=yes --separate-callers=6", "import argparse, asyncio, decimal, json, unittest, xml.dom.minidom"),
+    "large": ("--dump-instr=yes --separate-callers=6",
+              "import argparse, asyncio, decimal, json, unittest, xml.dom.minidom"),
 }
 FIBONACCI = "function fib($n) { return $n < 2 ? $n : fib($n - 1) + fib($n - 2); } fib(27);"
 
 
 def valgrind_run(options, code):
-    return lambda path: shell(f"valgrind -q --tool=callgrind {options} --callgrind-out-file={path} /usr/bin/python3 -c '{code}'")
+    return lambda path: shell(f"valgrind -q --tool=callgrind {options} --callgrind-out-file={path}"
+                              f" /usr/bin/python3 -c '{code}'")
 
 
 def xdebug_run(path):

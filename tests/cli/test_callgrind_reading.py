@@ -19,7 +19,8 @@ def written(tmp_path):
 
 
 def by_line(path):
-    return {(row["file"], row["line"]): row["self"] for row in report("top", "--by", "line", path)["rows"] if row["self"]}
+    rows = report("top", "--by", "line", path)["rows"]
+    return {(row["file"], row["line"]): row["self"] for row in rows if row["self"]}
 
 
 def events(*paths):
@@ -48,14 +49,16 @@ def test_targets_of_calls_and_jumps_leave_the_position_alone(written):
 
 
 def test_inlined_files_do_not_start_a_function(written):
-    path = written("events: Ir\nfl=a.c\nfn=f\n1 1\nfi=b.h\n2 2\ncfn=g\ncalls=1 7\n2 8\nfe=a.c\n3 4\nfl=b.h\nfn=g\n7 8\n")
+    path = written("events: Ir\nfl=a.c\nfn=f\n1 1\nfi=b.h\n2 2\ncfn=g\ncalls=1 7\n2 8\nfe=a.c\n3 4\n"
+                   "fl=b.h\nfn=g\n7 8\n")
     rows = report("top", path)["rows"]
     assert {(row["function"], row["file"], row["self"], row["inclusive"]) for row in rows} == {
         ("f", "a.c", 7, 15), ("g", "b.h", 8, 8)}
 
 
 def test_only_a_digit_after_a_parenthesis_is_an_id(written):
-    path = written("events: Ir\nfn=(below main)\n0 1\nfn=(4000000000000) f'2\n0 2\nfn=(4000000000000)\n0 3\nfn=(9)\n0 7\n")
+    path = written("events: Ir\nfn=(below main)\n0 1\nfn=(4000000000000) f'2\n0 2\nfn=(4000000000000)\n0 3\n"
+                   "fn=(9)\n0 7\n")
     assert costs(path) == {"(below main)": 1, "f'2": 5, "[unknown]": 7}
     assert "never defined" in profkit("info", path)
 
@@ -152,7 +155,9 @@ def test_a_file_without_its_closing_totals_was_cut(written, name):
 
 
 def test_totals_that_disagree_are_reported_and_not_believed(written):
-    done = attempt("top", "--format", "csv", written(VALGRIND_HEADER + "events: Ir\nsummary: 99\nfn=f\n1 2\ntotals: 50\n"))
+    path = written(VALGRIND_HEADER + "events: Ir\nsummary: 99\nfn=f\n1 2\ntotals: 50\n")
+    assert totals(path) == {"Ir": 2}
+    done = attempt("top", "--format", "csv", path)
     assert done.returncode == 0 and "do not add up" in done.stderr
 
 
@@ -208,7 +213,8 @@ def test_the_files_of_one_valgrind_run_are_one_capture(program, tmp_path):
     assert "[unknown]" not in costs(combined)
 
 
-@pytest.mark.parametrize("names, pids", [(["run.1", "run.2"], [7, 7]), (["callgrind.out.7", "callgrind.out.8"], [7, 8])])
+@pytest.mark.parametrize("names, pids", [(["run.1", "run.2"], [7, 7]),
+                                         (["callgrind.out.7", "callgrind.out.8"], [7, 8])])
 def test_repeated_runs_are_not_taken_for_parts(tmp_path, names, pids):
     folder = tmp_path / "runs"
     folder.mkdir()
@@ -228,7 +234,8 @@ def test_cachegrind_totals_equal_its_summary(program, tmp_path):
 def test_xdebug_3_calls_and_recursion(tmp_path):
     if not shutil.which("php") or "xdebug" not in tool("php", "-m"):
         skip("php-cli and php-xdebug are not installed; run `make deps test`")
-    (tmp_path / "x.php").write_text("<?php function fib($n) { return $n < 2 ? $n : fib($n - 1) + fib($n - 2); } fib(10);")
+    (tmp_path / "x.php").write_text("<?php function fib($n) { return $n < 2 ? $n : fib($n - 1) + fib($n - 2); }"
+                                    "fib(10);")
     tool("php", "-d", "xdebug.mode=profile", "-d", f"xdebug.output_dir={tmp_path}", tmp_path / "x.php")
     [path] = tmp_path.glob("cachegrind.out*")
     top = report("top", path)

@@ -7,6 +7,7 @@ from kcachegrind import Graph, annotate_costs, annotate_rows, loader_messages, r
 from support import DATA, costs, profkit, record, refusal, report, tool
 
 FIXTURES = DATA / "callgrind"
+PROGRAM = DATA / "programs" / "recursion.c"
 
 
 def converted(source, folder, *options, name="out.callgrind"):
@@ -116,7 +117,8 @@ def test_functions_that_viewers_would_merge_get_names_of_their_own(tmp_path):
 
 
 def test_names_with_any_bytes_stay_on_their_line_and_read_back(tmp_path):
-    path = from_text(b"events: a%41\nob=/x\x1b.so\nfl=\xff.c\nfn=a\rb\x01\xc3 100%25\n1 1\nfn=a\rb\x01\xc4 100%25\n1 2\n", tmp_path)
+    path = from_text(b"events: a%41\nob=/x\x1b.so\nfl=\xff.c\n"
+                     b"fn=a\rb\x01\xc3 100%25\n1 1\nfn=a\rb\x01\xc4 100%25\n1 2\n", tmp_path)
     assert all(line.isprintable() for line in path.read_bytes().decode().split("\n"))
     assert rows(path) == rows(tmp_path / "in")
     assert report("top", path)["event"] == "a%41"
@@ -175,8 +177,8 @@ def test_a_functions_calls_to_itself_do_not_inflate_it(tmp_path):
 
 
 def test_coverage_keeps_entry_counts_and_lines_that_never_ran(tmp_path):
-    path = from_text("SF:a.c\nFN:1,used\nFN:5,unused\nFNDA:3,used\nFNDA:0,unused\nDA:1,3\nDA:2,30\nDA:5,0\nend_of_record\n",
-                     tmp_path)
+    path = from_text("SF:a.c\nFN:1,used\nFN:5,unused\nFNDA:3,used\nFNDA:0,unused\n"
+                     "DA:1,3\nDA:2,30\nDA:5,0\nend_of_record\n", tmp_path)
     assert Graph(path).calls["(all)", "used"] == [3, 33]
     for key in "function", "line":
         assert rows(path, "--by", key) == rows(tmp_path / "in", "--by", key)
@@ -220,7 +222,7 @@ def test_the_partial_mark_survives(tmp_path):
 def counted(tmp_path_factory):
     """A valgrind run of two threads, with true recursion."""
     folder = tmp_path_factory.mktemp("counted")
-    tool("gcc", "-O1", "-g", "-static", "-pthread", DATA / "programs" / "recursion.c", "-o", folder / "program")
+    tool("gcc", "-O1", "-g", "-static", "-pthread", PROGRAM, "-o", folder / "program")
     options = "--separate-recs=1 --separate-threads=yes --combine-dumps=yes --dump-instr=yes"
     return run_callgrind(folder / "run", options, folder / "program")
 
@@ -235,7 +237,7 @@ def test_a_part_for_each_thread_reads_back_and_none_may_be_missing(counted, tmp_
 @pytest.fixture(scope="module")
 def sampled(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sampled")
-    tool("gcc", "-O1", "-g", "-fno-omit-frame-pointer", "-pthread", DATA / "programs" / "recursion.c", "-o", folder / "program")
+    tool("gcc", "-O1", "-g", "-fno-omit-frame-pointer", "-pthread", PROGRAM, "-o", folder / "program")
     return record(folder / "perf.data", "-e cpu-clock -e page-faults -F 4000 -g --sample-cpu", folder / "program", "32")
 
 

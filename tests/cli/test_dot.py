@@ -12,9 +12,10 @@ def drawn(source, *options):
         return [step["text"].strip() for step in item.get("_ldraw_", []) if step["op"] == "T"]
 
     nodes = [{**node, "lines": lines(node)} for node in graph["objects"]]
-    edges = {(nodes[edge["tail"]]["lines"][0], nodes[edge["head"]]["lines"][0]): (edge.get("style", "solid"), *lines(edge))
+    names = [node["lines"][0] for node in nodes]
+    edges = {(names[edge["tail"]], names[edge["head"]]): (edge.get("style", "solid"), *lines(edge))
              for edge in graph.get("edges", [])}
-    return {node["lines"][0]: node for node in nodes}, edges
+    return dict(zip(names, nodes)), edges
 
 
 def folded(tmp_path, *lines):
