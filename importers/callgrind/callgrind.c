@@ -127,8 +127,10 @@ static bool read_line(struct reader *r, struct text line)
 	char first = *line.ptr;
 	if (starts_cost_line(first))
 		return callgrind_read_cost_lines(r, &line.ptr, line.ptr);
-	if (first == '#')
+	if (first == '#') {
+		r->file.beyond_cachegrind = true;
 		return r->file.writer != WRITER_PROFKIT || !text_eat(&line, "#:") || callgrind_read_remark(r, line);
+	}
 	if (is_banner(line)) // Xdebug's, between runs
 		return true;
 	const char *end = key_end(line);

@@ -35,13 +35,14 @@ static const struct known_event {
 	{"Hits", "", "count", EVENT_SAMPLED}, // gperftools
 };
 
-// KCachegrind offers these for every file. Each names only those before it.
+// KCachegrind offers these for every file, and takes an event that is missing for 0.
 static const char *const predefined[][2] = {
 	{"L1m", "I1mr + D1mr + D1mw"},
 	{"L2m", "I2mr + D2mr + D2mw"},
 	{"LLm", "ILmr + DLmr + DLmw"},
 	{"Bm", "Bim + Bcm"},
-	{"CEst", "Ir + 10 Bm + 10 L1m + 20 Ge + 100 L2m + 100 LLm"},
+	{"CEst", "Ir + 10 Bim + 10 Bcm + 10 I1mr + 10 D1mr + 10 D1mw + 20 Ge + "
+		 "100 I2mr + 100 D2mr + 100 D2mw + 100 ILmr + 100 DLmr + 100 DLmw"},
 };
 
 static struct declaration *find_declaration(const struct reader *r, string_id name)
@@ -233,7 +234,7 @@ void callgrind_make_formulas(struct reader *r)
 		declared->formula = profile_string(r->profile, predefined[i][1]);
 		declared->predefined = true;
 	}
-	// The predefined come last, so each round finds those of the file as far as they can be worked out.
+	// A formula may name one that is declared after it.
 	for (size_t round = 0; round < FORMULA_DEPTH; round++)
 		VEC_EACH(declared, &r->declarations)
 			if (is_open_formula(declared))

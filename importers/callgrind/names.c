@@ -64,9 +64,7 @@ static function_id function_here(struct reader *r, struct function function, boo
 	const struct part *part = &r->part;
 	function.module = is_callee && part->has_callee_object ? part->callee_object : part->object;
 	function.file = !is_callee ? part->function_file : part->has_callee_file ? part->callee_file : part->file;
-	// Valgrind calls code without a symbol by its address.
-	function.unnamed |=
-		!function.name || (!r->file.has_remarks && text_starts(r->profile->strings.at[function.name], "0x"));
+	function.unnamed |= !function.name;
 	function.name = function.name ? function.name : r->profile->functions.at[0].name;
 	function_id id = profile_function(r->profile, function);
 	vec_extend(&r->functions, (size_t)id + 1);
@@ -76,6 +74,7 @@ static function_id function_here(struct reader *r, struct function function, boo
 static struct function_name define_function(struct reader *r, struct text name, bool is_callee)
 {
 	struct function_name defined = {.text = true_name(r, name), .role = r->remarks.role};
+	defined.unnamed = text_starts(name, "0x"); // valgrind calls code without a symbol by its address
 	if (!r->file.has_remarks)
 		return defined;
 	// Our own files give object and file first. A stub's remarks are those of the function that it stands for.
@@ -112,7 +111,8 @@ void callgrind_enter_function(struct reader *r)
 	vec_extend(&r->function_names, FIRST_ID);
 	struct function_name *name = &r->function_names.at[r->part.function_name];
 	if (name->binding != BOUND || r->part.function_name == NO_NAME) {
-		function_id function = function_here(r, (struct function){.name = name->text}, false);
+		function_id function =
+			function_here(r, (struct function){.name = name->text, .unnamed = name->unnamed}, false);
 		if (name->binding == BOUND_BY_CALL && name->function != function)
 			r->functions.at[name->function].moved_to = function;
 		r->functions.at[function].has_block = true;
@@ -129,7 +129,8 @@ function_id callgrind_resolve_callee(struct reader *r)
 {
 	struct function_name *name = &r->function_names.at[r->part.callee_name];
 	if (name->binding == UNBOUND || r->part.callee_name == PLAIN_CALLEE) {
-		name->function = function_here(r, (struct function){.name = name->text}, true);
+		name->function =
+			function_here(r, (struct function){.name = name->text, .unnamed = name->unnamed}, true);
 		name->binding = BOUND_BY_CALL;
 	}
 	return name->function;

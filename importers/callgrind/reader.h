@@ -51,6 +51,7 @@ struct function_name {
 	// An id means one function. Its object and file are those of its first block; until then, those of a call.
 	enum { UNBOUND, BOUND_BY_CALL, BOUND } binding;
 	enum role role;
+	bool unnamed;
 };
 
 struct function_state {
