@@ -6,30 +6,39 @@ location_id graph_entry(struct profile *profile, function_id function)
 	return profile_location(profile, function, of->file, of->line, of->entry ? of->entry : NO_ADDRESS);
 }
 
-// What the reduction remembers of a location. A call site mostly has one callee, which saves the look-up.
+// What the reduction remembers of a location. A call site mostly has the callee that it had before, so it holds the
+// costs of that call until another takes its place: most frames then touch nothing else.
 struct site {
 	function_id function;
-	function_id last_callee;
-	uint32_t last_arc; // plus one
-	uint32_t last_context;
+	function_id callee;
+	uint32_t context; // of the call; 0 for none
+	uint32_t seen; // the last sample that made the call
+	struct tally held; // of the samples in which it entered the callee's outermost frame
+};
+
+// The part of that which only a change of call needs.
+struct site_arcs {
+	uint32_t call, total;
+	event_id event;
 };
 
 struct target {
 	location_id entry;
-	uint32_t seen; // the last sample that had the function
-	uint32_t total_arc; // plus one
-	uint32_t total_context;
+	uint32_t total_arc, context;
 };
 
 struct reduction {
 	struct profile *profile;
 	enum charge charge;
+	location_id unknown_site;
 	struct site *sites;
+	struct site_arcs *site_arcs;
 	struct target *targets;
-	vec_u32 arc_seen;
+	uint32_t *function_seen; // the last sample that had the function
+	vec_u32 arc_seen; // the same for calls that no site holds
 	// The sample in hand:
 	const struct sample *sample;
-	uint32_t number, context; // the context changes when the thread or the CPU does
+	uint32_t number, context; // the context changes when the event, the thread or the CPU does
 };
 
 static uint32_t find_arc(struct reduction *r, location_id site, function_id callee)
@@ -40,50 +49,109 @@ static uint32_t find_arc(struct reduction *r, location_id site, function_id call
 	struct arc arc = {.site = site, .callee = target->entry, .thread = r->sample->thread, .cpu = r->sample->cpu};
 	uint32_t id = profile_add_arc(r->profile, arc);
 	vec_extend(&r->arc_seen, (size_t)id + 1);
-	vec_extend(&r->profile->events.at[r->sample->event].arcs, (size_t)id + 1);
 	return id;
 }
 
-// No check for overflow: each arc bears a part of the event's total.
-static inline void charge_arc(struct reduction *r, uint32_t arc)
+static uint32_t find_total_arc(struct reduction *r, function_id function)
 {
-	struct event *event = &r->profile->events.at[r->sample->event];
-	vec_extend(&event->arcs, (size_t)arc + 1);
-	event->arcs.at[arc].cost += r->sample->weight;
-	event->arcs.at[arc].samples += r->sample->count;
+	struct target *target = &r->targets[function];
+	if (target->context != r->context)
+		target->total_arc = find_arc(r, 0, function);
+	target->context = r->context;
+	return target->total_arc;
 }
 
-static inline void pass_through(struct reduction *r, location_id from, function_id callee, bool outermost)
+static void count_passage(struct profile *profile, uint32_t arc, uint64_t samples)
 {
-	struct site *site = &r->sites[from];
-	if (!site->last_arc || site->last_callee != callee || site->last_context != r->context)
-		*site = (struct site){site->function, callee, find_arc(r, from, callee) + 1, r->context};
-	uint32_t arc = site->last_arc - 1;
-	if (r->arc_seen.at[arc] == r->number)
+	if (!(profile->has & WITH_CALLS))
+		profile->arcs.at[arc].calls += samples;
+}
+
+static void release_call(struct reduction *r, location_id from)
+{
+	const struct site *site = &r->sites[from];
+	const struct site_arcs *arcs = &r->site_arcs[from];
+	if (!site->context)
 		return;
-	r->arc_seen.at[arc] = r->number;
-	if (!(r->profile->has & WITH_CALLS))
-		r->profile->arcs.at[arc].calls += r->sample->count;
-	if (outermost || r->charge == CHARGE_EVERY_ARC)
-		charge_arc(r, arc);
+	r->arc_seen.at[arcs->call] = site->seen;
+	count_passage(r->profile, arcs->call, site->held.samples);
+	profile_charge_arc(r->profile, arcs->call, arcs->event, site->held);
+	profile_charge_arc(r->profile, arcs->total, arcs->event, site->held);
 }
 
-static void reduce_stack(struct reduction *r, const location_id *frames, size_t depth, location_id unknown_site)
+static void hold_call(struct reduction *r, location_id from, function_id callee)
 {
-	for (size_t i = depth; i--;) {
-		function_id function = r->sites[frames[i]].function;
-		struct target *target = &r->targets[function];
-		bool outermost = target->seen != r->number;
-		if (outermost) {
-			target->seen = r->number;
-			if (!target->total_arc || target->total_context != r->context) {
-				target->total_arc = find_arc(r, 0, function) + 1;
-				target->total_context = r->context;
-			}
-			charge_arc(r, target->total_arc - 1);
+	release_call(r, from);
+	uint32_t total = find_total_arc(r, callee), call = find_arc(r, from ? from : r->unknown_site, callee);
+	r->site_arcs[from] = (struct site_arcs){call, total, r->sample->event};
+	r->sites[from] = (struct site){r->sites[from].function, callee, r->context, r->arc_seen.at[call]};
+}
+
+static void reduce_stack(struct reduction *r, const location_id *frames, size_t depth)
+{
+	const struct tally tally = {r->sample->weight, r->sample->count};
+	const uint32_t number = r->number, context = r->context;
+	struct site *const sites = r->sites;
+	uint32_t *const function_seen = r->function_seen;
+
+	function_id root = sites[frames[depth - 1]].function;
+	function_seen[root] = number;
+	profile_charge_arc(r->profile, find_total_arc(r, root), r->sample->event, tally);
+	for (size_t i = depth - 1; i; i--) {
+		struct site *site = &sites[frames[i]];
+		function_id callee = sites[frames[i - 1]].function;
+		if (site->callee != callee || site->context != context)
+			hold_call(r, frames[i], callee);
+		if (function_seen[callee] != number) {
+			// No check for overflow: this is a part of the event's total.
+			site->held.cost += tally.cost;
+			site->held.samples += tally.samples;
+		} else if (site->seen != number) {
+			count_passage(r->profile, r->site_arcs[frames[i]].call, tally.samples);
+			if (r->charge == CHARGE_EVERY_ARC)
+				profile_charge_arc(r->profile, r->site_arcs[frames[i]].call, r->sample->event, tally);
 		}
-		if (i + 1 < depth)
-			pass_through(r, frames[i + 1] ? frames[i + 1] : unknown_site, function, outermost);
+		function_seen[callee] = site->seen = number;
+	}
+}
+
+static void add_arcs(struct profile *profile, const struct samples *samples, enum charge charge)
+{
+	struct reduction r = {.profile = profile, .charge = charge, .unknown_site = graph_unknown_site(profile)};
+	location_id site_count = (location_id)profile->locations.len;
+	r.sites = mem_alloc(site_count, sizeof *r.sites);
+	r.site_arcs = mem_alloc(site_count, sizeof *r.site_arcs);
+	r.targets = mem_zeroed(profile->functions.len, sizeof *r.targets);
+	r.function_seen = mem_zeroed(profile->functions.len, sizeof *r.function_seen);
+	for (location_id i = 0; i < site_count; i++)
+		r.sites[i] = (struct site){profile->locations.at[i].function};
+	VEC_EACH(sample, &samples->rows) {
+		r.context += !r.sample || r.sample->event != sample->event || r.sample->thread != sample->thread ||
+			     r.sample->cpu != sample->cpu;
+		r.sample = sample;
+		r.number++;
+		reduce_stack(&r, samples_frames(samples, sample->stack), samples_depth(samples, sample->stack));
+	}
+	for (location_id i = 0; i < site_count; i++)
+		release_call(&r, i);
+	free(r.sites);
+	free(r.site_arcs);
+	free(r.targets);
+	free(r.function_seen);
+	vec_free(&r.arc_seen);
+}
+
+static void add_self_costs(struct profile *profile, const struct samples *samples)
+{
+	SCOPED_FREE stack_id *leaf_stacks = mem_zeroed(profile->locations.len, sizeof *leaf_stacks);
+	VEC_EACH(sample, &samples->rows) {
+		const location_id *leaf = samples_frames(samples, sample->stack);
+		if (!leaf_stacks[*leaf])
+			leaf_stacks[*leaf] = profile_stack(profile, leaf, 1);
+		struct sample self = *sample;
+		self.stack = leaf_stacks[*leaf];
+		self.time = NO_TIME;
+		profile_add_sample(profile, self);
 	}
 }
 
@@ -93,30 +161,9 @@ void graph_from_stacks(struct profile *profile, enum charge charge)
 		return;
 	profile->shape = SHAPE_GRAPH;
 	profile->states_inclusive = true;
-	location_id unknown_site = graph_unknown_site(profile);
 	SCOPED(samples_deinit) struct samples old = profile_take_samples(profile);
-	SCOPED_FREE struct site *sites = mem_zeroed(profile->locations.len, sizeof *sites);
-	SCOPED_FREE struct target *targets = mem_zeroed(profile->functions.len, sizeof *targets);
-	SCOPED_FREE stack_id *leaf_stacks = mem_zeroed(profile->locations.len, sizeof *leaf_stacks);
-	for (size_t i = 0; i < profile->locations.len; i++)
-		sites[i].function = profile->locations.at[i].function;
-
-	struct reduction r = {.profile = profile, .charge = charge, .sites = sites, .targets = targets};
-	VEC_EACH(sample, &old.rows) {
-		r.context += r.sample && (r.sample->thread != sample->thread || r.sample->cpu != sample->cpu);
-		r.sample = sample;
-		r.number++;
-		const location_id *frames = samples_frames(&old, sample->stack);
-		reduce_stack(&r, frames, samples_depth(&old, sample->stack), unknown_site);
-
-		if (!leaf_stacks[frames[0]])
-			leaf_stacks[frames[0]] = profile_stack(profile, frames, 1);
-		struct sample self = *sample;
-		self.stack = leaf_stacks[frames[0]];
-		self.time = NO_TIME;
-		profile_add_sample(profile, self);
-	}
-	vec_free(&r.arc_seen);
+	add_self_costs(profile, &old);
+	add_arcs(profile, &old, charge);
 }
 
 // What saves look-ups while a function's inclusive cost is stated.
