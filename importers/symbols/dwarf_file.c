@@ -4,10 +4,11 @@
 #include <sys/stat.h>
 
 #include "model/base/file.h"
+#include "model/base/sort.h"
 
 #define SECTIONS_IN_USE                                                                                    \
 	"*debug_info *debug_abbrev *debug_str *debug_str_offsets *debug_line *debug_line_str *debug_addr " \
-	"*debug_ranges *debug_rnglists"
+	"*debug_ranges *debug_rnglists *debug_aranges"
 
 // libdw inflates every section that it knows, and opens whatever .gnu_debugaltlink names. So it is shown only the
 // sections that naming reads, already inflated.
@@ -47,19 +48,43 @@ static struct dwarf_handle open_handle(struct elf_file *file)
 	return handle;
 }
 
-// From the units themselves: clang writes no .debug_aranges.
+// The indexes of the entries of .debug_aranges, keyed by the offset of their unit.
+static vec_keyed listed_ranges(Dwarf *dwarf, Dwarf_Aranges **list)
+{
+	vec_keyed by_unit = {0};
+	size_t count = 0;
+	if (dwarf_getaranges(dwarf, list, &count))
+		return by_unit;
+	Dwarf_Off unit;
+	for (size_t i = 0; i < count && !dwarf_getarangeinfo(dwarf_onearange(*list, i), NULL, NULL, &unit); i++)
+		vec_push(&by_unit, (struct keyed){unit, i});
+	sort_keyed(by_unit.at, by_unit.len);
+	return by_unit;
+}
+
+static void add_range(struct dwarf_file *debug, uint64_t low, uint64_t high)
+{
+	if (low >= debug->code_start)
+		vec_push(&debug->ranges, (struct unit_range){low, high, (uint32_t)debug->units.len});
+}
+
+// .debug_aranges spares decoding each unit's abbreviations, but lacks the units that clang compiled.
 static void list_units(struct dwarf_file *debug)
 {
+	Dwarf_Aranges *list = NULL;
+	SCOPED_VEC vec_keyed listed = listed_ranges(debug->main.dwarf, &list);
+	size_t next = 0;
 	Dwarf_Die die;
 	uint8_t type;
 	for (Dwarf_CU *unit = NULL; !dwarf_get_units(debug->main.dwarf, unit, &unit, NULL, &type, &die, NULL);) {
-		if (type != DW_UT_compile && type != DW_UT_skeleton)
-			continue;
-		size_t known = debug->ranges.len;
+		size_t known = debug->ranges.len, first = next;
 		Dwarf_Addr base, low, high;
-		for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &low, &high)) > 0;)
-			if (low >= debug->code_start)
-				vec_push(&debug->ranges, (struct unit_range){low, high, (uint32_t)debug->units.len});
+		for (Dwarf_Word size; next < listed.len && listed.at[next].key <= dwarf_dieoffset(&die); next++)
+			if (!dwarf_getarangeinfo(dwarf_onearange(list, listed.at[next].value), &low, &size, NULL))
+				add_range(debug, low, low + size);
+		if (next == first && (type == DW_UT_compile || type == DW_UT_skeleton))
+			for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &low, &high)) > 0;)
+				add_range(debug, low, high);
 		if (debug->ranges.len > known)
 			vec_push(&debug->units, die);
 	}

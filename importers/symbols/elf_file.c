@@ -1,7 +1,7 @@
 #include "importers/symbols/elf_file.h"
 
 #include <errno.h>
-#include <zlib.h>
+#include <libdeflate.h>
 #include <zstd.h>
 
 #include "importers/cursor.h"
@@ -147,10 +147,22 @@ void elf_file_close(struct elf_file **file)
 		return;
 	elf_end((*file)->elf);
 	vec_free(&(*file)->segments);
+	VEC_EACH(section, &(*file)->sections)
+		free((void *)section->inflated.ptr);
 	vec_free(&(*file)->sections);
 	arena_deinit(&(*file)->arena);
 	free(*file);
 	*file = NULL;
+}
+
+size_t elf_file_memory(const struct elf_file *file)
+{
+	if (!file)
+		return 0;
+	size_t bytes = file->image.len + file->arena.total;
+	VEC_EACH(section, &file->sections)
+		bytes += section->inflated.len;
+	return bytes;
 }
 
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address)
@@ -206,8 +218,19 @@ struct elf_section *elf_file_section(const struct elf_file *file, const char *na
 	return NULL;
 }
 
-// Not left to libelf, which learnt zstd only in 0.189.
-static struct bytes inflate_section(struct elf_file *file, struct bytes stored, bool gnu_style)
+static bool inflate_zlib(struct bytes packed, uint8_t *plain, size_t size)
+{
+	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+	if (!inflater)
+		mem_exhausted();
+	bool whole =
+		libdeflate_zlib_decompress(inflater, packed.ptr, packed.len, plain, size, NULL) == LIBDEFLATE_SUCCESS;
+	libdeflate_free_decompressor(inflater);
+	return whole;
+}
+
+// Not left to libelf: its zlib is several times slower than libdeflate, and it learnt zstd only in 0.189.
+static struct bytes inflate_section(const struct elf_file *file, struct bytes stored, bool gnu_style)
 {
 	struct cursor c = {.file = stored.ptr, .end = stored.len, .big_endian = gnu_style || file->big_endian};
 	uint32_t method = cursor_u32(&c); // in the GNU style, the letters ZLIB
@@ -219,11 +242,10 @@ static struct bytes inflate_section(struct elf_file *file, struct bytes stored, 
 	if (!packed_size || size > limit_expanded_size(packed_size))
 		return (struct bytes){0};
 
-	uint8_t *plain = arena_array(&file->arena, size, 1);
-	uLongf made = size;
-	bool whole = method == COMPRESSED_WITH_ZSTD
-			     ? ZSTD_decompress(plain, size, stored.ptr + c.pos, packed_size) == size
-			     : uncompress(plain, &made, stored.ptr + c.pos, packed_size) == Z_OK && made == size;
+	uint8_t *plain = mem_alloc(size, 1);
+	struct bytes packed = {stored.ptr + c.pos, packed_size};
+	bool whole = method == COMPRESSED_WITH_ZSTD ? ZSTD_decompress(plain, size, packed.ptr, packed.len) == size
+						    : inflate_zlib(packed, plain, size);
 	return (struct bytes){plain, whole ? size : 0};
 }
 

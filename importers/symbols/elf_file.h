@@ -42,6 +42,8 @@ struct elf_file *elf_file_open(const char *path);
 struct elf_file *elf_file_of_bytes(const char *name, struct bytes image);
 // Accepts NULL and leaves NULL, so it serves as a scope guard.
 void elf_file_close(struct elf_file **file);
+// The most that it can occupy as it stands, if all of it has been paged in. Accepts NULL.
+size_t elf_file_memory(const struct elf_file *file);
 
 // From a file offset to a link-time address, and back. False outside the loaded segments.
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);

@@ -66,15 +66,11 @@ static void destroy_index(void *value)
 	free(index);
 }
 
-// Mapped files count in full, since their pages stay once they have been read.
 static size_t index_bytes(const struct elf_index *index)
 {
-	size_t bytes = (index->functions.symbols.cap + index->frames.symbols.cap) * sizeof(struct symbol);
-	const struct elf_file *files[] = {index->pair.binary, index->pair.debug, index->mini_debug,
-					  index->dwarf.supplement.file};
-	for (size_t i = 0; i < COUNT_OF(files); i++)
-		bytes += files[i] ? files[i]->arena.total + files[i]->image.len : 0;
-	return bytes;
+	return (index->functions.symbols.cap + index->frames.symbols.cap) * sizeof(struct symbol) +
+	       elf_file_memory(index->pair.binary) + elf_file_memory(index->pair.debug) +
+	       elf_file_memory(index->mini_debug) + elf_file_memory(index->dwarf.supplement.file);
 }
 
 static const struct symbol *stub_at(struct elf_index *index, uint64_t address)

@@ -3,8 +3,6 @@
 #include "importers/symbols/demangle.h"
 #include "model/base/sort.h"
 
-enum { MOST_ALIASES = 256 }; // compared for one address; folding of identical code can leave thousands
-
 // Those of ARM and RISC-V, such as $x and $d.1, mark where code and data alternate.
 static bool is_mapping_symbol(const struct elf_file *file, const char *name)
 {
@@ -83,7 +81,6 @@ static void sort_symbols(struct symbol_table *table)
 void symbol_table_finish(struct symbol_table *table)
 {
 	sort_symbols(table);
-	table->answered_to = 0;
 	struct symbol *symbols = table->symbols.at;
 	for (size_t i = 0, next = 0, outer = 0; i < table->symbols.len; i++) {
 		while (next < table->symbols.len && symbols[next].address <= symbols[i].address)
@@ -98,6 +95,7 @@ void symbol_table_finish(struct symbol_table *table)
 void symbol_table_deinit(struct symbol_table *table)
 {
 	vec_free(&table->symbols);
+	map_deinit(&table->chosen);
 }
 
 // The greater rank wins. perf judges names after demangling them without their parameters.
@@ -109,24 +107,48 @@ static uint64_t alias_rank(const struct symbol *symbol, bool has_size)
 	return rank << 48 | (UINT16_MAX - MIN(strspn(name, "_"), UINT16_MAX)) << 32 | (uint32_t)strlen(name);
 }
 
-static const struct symbol *best_alias(const struct symbol_table *table, const struct symbol *last, uint64_t address)
+static const struct symbol *best_alias(const struct symbol *first, const struct symbol *last)
 {
-	const struct symbol *first = last, *best = NULL;
-	while (first > table->symbols.at && first[-1].address == last->address && last - first < MOST_ALIASES)
-		first--;
+	const struct symbol *best = first;
 	uint64_t best_rank = 0;
 	for (const struct symbol *alias = first; alias <= last; alias++) {
-		if (address >= end_of(alias))
-			continue;
 		// perf stretches only the last alias of each table, which then counts as having a size.
-		bool has_size = alias->sized || alias == last || alias[1].dynamic != alias->dynamic;
-		uint64_t rank = first == last ? 0 : alias_rank(alias, has_size);
-		if (!best || rank > best_rank) {
+		uint64_t rank = alias_rank(alias, alias->sized || alias == last || alias[1].dynamic != alias->dynamic);
+		if (rank > best_rank) {
 			best = alias;
 			best_rank = rank;
 		}
 	}
 	return best;
+}
+
+// Of the symbols that begin where this one does, the one to show. Folding of identical code can leave thousands.
+static const struct symbol *chosen_alias(struct symbol_table *table, const struct symbol *symbol)
+{
+	uint64_t chosen = map_get(&table->chosen, symbol->address);
+	if (chosen)
+		return &table->symbols.at[chosen - 1];
+	const struct symbol *first = symbol, *last = symbol;
+	while (first > table->symbols.at && first[-1].address == symbol->address)
+		first--;
+	while (last < &vec_last(&table->symbols) && last[1].address == symbol->address)
+		last++;
+	if (first == last)
+		return symbol;
+	symbol = best_alias(first, last);
+	*map_at(&table->chosen, symbol->address) = (uint64_t)(symbol - table->symbols.at) + 1;
+	return symbol;
+}
+
+static const struct symbol *symbol_holding(struct symbol_table *table, const struct symbol *nearest, uint64_t address)
+{
+	const struct symbol *outer = &table->symbols.at[nearest->outer];
+	if (address >= end_of(outer))
+		return NULL;
+	const struct symbol *symbol = chosen_alias(table, nearest);
+	if (address >= end_of(symbol))
+		symbol = chosen_alias(table, outer);
+	return address < end_of(symbol) ? symbol : outer;
 }
 
 const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t address)
@@ -141,10 +163,7 @@ const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t addr
 		else
 			high = middle;
 	}
-	const struct symbol *nearest = next ? &table->symbols.at[next - 1] : NULL;
-	const struct symbol *best = nearest ? best_alias(table, nearest, address) : NULL;
-	if (nearest && !best)
-		best = best_alias(table, &table->symbols.at[nearest->outer], address);
+	const struct symbol *best = next ? symbol_holding(table, &table->symbols.at[next - 1], address) : NULL;
 	table->answer = best;
 	table->answered_from = address;
 	table->answered_to = next < table->symbols.len ? table->symbols.at[next].address : UINT64_MAX;

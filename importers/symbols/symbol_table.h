@@ -2,6 +2,7 @@
 #pragma once
 
 #include "importers/symbols/elf_file.h"
+#include "model/base/hash.h"
 
 struct symbol {
 	uint64_t address;
@@ -16,6 +17,7 @@ struct symbol {
 // Ready when zeroed: add symbols, then finish it.
 struct symbol_table {
 	VEC(struct symbol) symbols; // aliases stay in the order in which they were added
+	struct map chosen; // among the aliases at an address, once it has been asked for: an index plus one
 	const struct symbol *answer; // to the last search, and to any other in the range below
 	uint64_t answered_from, answered_to;
 };
