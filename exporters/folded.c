@@ -1,9 +1,11 @@
 // Folded stacks: a line of `root;caller;leaf COST` for each stack, sorted.
 #include "model/folded.h"
 
-#include "analyses/rewrite.h"
 #include "exporters/escape.h"
 #include "exporters/exporter.h"
+#include "exporters/stack_order.h"
+
+typedef VEC(struct text) vec_label;
 
 // A function as it is written.
 static string_id label_of(struct profile *profile, const struct function *function, struct output *scratch)
@@ -24,70 +26,58 @@ static string_id label_of(struct profile *profile, const struct function *functi
 	return profile_intern(profile, (struct text){scratch->buffer, scratch->used});
 }
 
-// Leaves a frame for each label, so that stacks which would be written alike are one.
-static void reduce_to_labels(struct profile *profile)
+static int by_text(const void *a, const void *b, void *profile)
+{
+	return strcmp(profile_text(profile, *(const string_id *)a), profile_text(profile, *(const string_id *)b));
+}
+
+// Numbers the distinct labels from 1, in sorted order, and gives each location's number. The caller frees.
+static uint32_t *number_labels(struct profile *profile, vec_label *labels)
 {
 	SCOPED(output_deinit) struct output scratch;
 	output_open_memory(&scratch);
-	size_t functions = profile->functions.len, locations = profile->locations.len;
-	SCOPED_FREE location_id *of_function = mem_alloc(functions, sizeof *of_function);
-	for (function_id id = 0; id < functions; id++) {
-		string_id label = label_of(profile, &profile->functions.at[id], &scratch);
-		of_function[id] = profile_named_frame(profile, profile->strings.at[label], 0);
-	}
-	SCOPED(replacements_deinit) struct replacements labels = {0};
-	vec_push(&labels.first, 0);
-	for (location_id id = 0; id < locations; id++) {
-		vec_push(&labels.frames, of_function[profile->locations.at[id].function]);
-		vec_push(&labels.first, id + 1);
-	}
-	rewrite_stacks(profile, &labels, 0);
-}
+	SCOPED_VEC vec_u32 of_function = {0}, sorted = {0};
+	VEC_EACH(function, &profile->functions)
+		vec_push(&of_function, label_of(profile, function, &scratch));
+	vec_append(&sorted, of_function.at, of_function.len);
+	vec_sort_with(&sorted, by_text, profile);
 
-static struct text label_at(const struct profile *profile, location_id location)
-{
-	return profile->strings.at[profile_function_at(profile, location)->name];
-}
-
-static int by_labels_from_root(const void *a, const void *b, void *context)
-{
-	const struct profile *profile = context;
-	const struct stack *x = &profile->samples.stacks.at[*(const stack_id *)a];
-	const struct stack *y = &profile->samples.stacks.at[*(const stack_id *)b];
-	for (uint32_t step = 1; step <= MIN(x->depth, y->depth); step++) {
-		location_id in_x = profile->samples.frames.at[x->start + x->depth - step];
-		location_id in_y = profile->samples.frames.at[y->start + y->depth - step];
-		if (in_x != in_y)
-			return strcmp(label_at(profile, in_x).ptr, label_at(profile, in_y).ptr);
+	SCOPED_FREE uint32_t *of_string = mem_zeroed(profile->strings.len, sizeof *of_string);
+	vec_extend(labels, 1);
+	VEC_EACH(label, &sorted) {
+		if (of_string[*label])
+			continue;
+		of_string[*label] = (uint32_t)labels->len;
+		vec_push(labels, profile->strings.at[*label]);
 	}
-	return COMPARE(x->depth, y->depth);
-}
-
-static void put_line(struct output *out, const struct profile *profile, stack_id stack, uint64_t cost)
-{
-	const location_id *frames = samples_frames(&profile->samples, stack);
-	for (uint32_t i = samples_depth(&profile->samples, stack); i--;) {
-		put_text(out, label_at(profile, frames[i]));
-		put_char(out, i ? ';' : ' ');
-	}
-	put_u64(out, cost);
-	put_char(out, '\n');
+	uint32_t *numbers = mem_alloc(profile->locations.len, sizeof *numbers);
+	for (location_id id = 0; id < profile->locations.len; id++)
+		numbers[id] = of_string[of_function.at[profile->locations.at[id].function]];
+	return numbers;
 }
 
 static bool folded_write(struct profile *profile, const struct export_options *options, struct output *out,
 			 __attribute__((unused)) struct error *err)
 {
-	reduce_to_labels(profile);
-	SCOPED_FREE uint64_t *costs = mem_zeroed(profile->samples.stacks.len, sizeof *costs);
+	SCOPED_VEC vec_label labels = {0};
+	SCOPED_FREE uint32_t *numbers = number_labels(profile, &labels);
+	SCOPED(stack_order_deinit) struct stack_order order = stack_order_of(profile, numbers);
+	SCOPED_FREE uint64_t *costs = mem_zeroed(order.distinct.len, sizeof *costs);
 	VEC_EACH(sample, &profile->samples.rows)
-		costs[sample->stack] += sample->event == options->event ? sample->weight : 0;
-	SCOPED_VEC vec_u32 stacks = {0};
-	for (stack_id id = 0; id < profile->samples.stacks.len; id++)
-		if (costs[id])
-			vec_push(&stacks, id);
-	vec_sort_with(&stacks, by_labels_from_root, profile);
-	VEC_EACH(stack, &stacks)
-		put_line(out, profile, *stack, costs[*stack]);
+		costs[order.place[sample->stack]] += sample->event == options->event ? sample->weight : 0;
+
+	for (size_t line = 0; line < order.distinct.len; line++) {
+		stack_order_prefetch(&order, &profile->samples, line);
+		if (!costs[line])
+			continue;
+		const location_id *frames = samples_frames(&profile->samples, order.distinct.at[line]);
+		for (uint32_t i = samples_depth(&profile->samples, order.distinct.at[line]); i--;) {
+			put_text(out, labels.at[numbers[frames[i]]]);
+			put_char(out, i ? ';' : ' ');
+		}
+		put_u64(out, costs[line]);
+		put_char(out, '\n');
+	}
 	if (profile->partial)
 		profile_note(profile,
 			     "folded stacks cannot say that the capture is partial; keep a pprof file if that matters");

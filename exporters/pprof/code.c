@@ -20,14 +20,13 @@ static void write_mapping(struct pprof_writer *writer, module_id id, uint64_t li
 }
 
 // pprof takes the first mapping for the program.
-static void write_mappings(struct pprof_writer *writer, const uint32_t *location_ids)
+static void write_mappings(struct pprof_writer *writer, const struct pprof_locations *locations)
 {
 	const struct profile *profile = writer->profile;
 	SCOPED_FREE uint64_t *limits = mem_zeroed(profile->modules.len, sizeof *limits); // 0 if unused
-	for (location_id id = 0; id < profile->locations.len; id++) {
-		const struct location *location = &profile->locations.at[id];
-		if (location_ids[id])
-			limits[location->module] = MAX(limits[location->module], MAX(location->address + 1, 1));
+	VEC_EACH(written, &locations->written) {
+		const struct location *location = &profile->locations.at[written->value];
+		limits[location->module] = MAX(limits[location->module], MAX(location->address + 1, 1));
 	}
 	for (int main = 1; main >= 0; main--)
 		for (module_id id = 1; id < profile->modules.len; id++)
@@ -88,24 +87,48 @@ static void write_location(struct pprof_writer *writer, struct map *functions, l
 	pprof_end_message(writer, PPROF_LOCATION);
 }
 
-// Stacks are most of the file, so the locations that they use most get the ids with the shortest varints.
-uint32_t *pprof_write_code(struct pprof_writer *writer)
+void pprof_write_code(struct pprof_writer *writer, const struct pprof_locations *locations)
 {
-	const struct profile *profile = writer->profile;
-	uint32_t *ids = mem_zeroed(profile->locations.len, sizeof *ids);
-	VEC_EACH(frame, &profile->samples.frames)
-		ids[*frame]++;
-	SCOPED_VEC vec_keyed used = {0};
-	for (location_id id = 0; id < profile->locations.len; id++)
-		if (ids[id])
-			vec_push(&used, (struct keyed){UINT32_MAX - ids[id], id});
-	sort_keyed(used.at, used.len);
-
-	write_mappings(writer, ids);
+	write_mappings(writer, locations);
 	SCOPED(map_deinit) struct map functions = {0};
-	for (uint32_t i = 0; i < used.len; i++) {
-		ids[used.at[i].value] = i + 1;
-		write_location(writer, &functions, (location_id)used.at[i].value, i + 1);
-	}
-	return ids;
+	for (uint32_t i = 0; i < locations->written.len; i++)
+		write_location(writer, &functions, (location_id)locations->written.at[i].value, i + 1);
+}
+
+static location_id without_address(struct profile *profile, location_id id)
+{
+	struct location location = profile->locations.at[id];
+	location.address = NO_ADDRESS;
+	SCOPED_VEC VEC(struct inlined_call) calls = {0};
+	vec_append(&calls, profile->inlined.at + location.first_inlined, location.inlined_count);
+	return profile_inlined_location(profile, location, calls.at, calls.len);
+}
+
+// Stacks are most of the file, so the locations that they use most get the ids with the shortest varints.
+struct pprof_locations pprof_number_locations(struct profile *profile, bool with_addresses)
+{
+	location_id count = (location_id)profile->locations.len;
+	SCOPED_FREE location_id *stand_ins = mem_alloc(count, sizeof *stand_ins);
+	for (location_id id = 0; id < count; id++)
+		stand_ins[id] = with_addresses ? id : without_address(profile, id);
+	SCOPED_FREE uint32_t *uses = mem_zeroed(profile->locations.len, sizeof *uses);
+	VEC_EACH(frame, &profile->samples.frames)
+		uses[stand_ins[*frame]]++;
+
+	struct pprof_locations locations = {.ids = mem_zeroed(profile->locations.len, sizeof *locations.ids)};
+	for (location_id id = 0; id < profile->locations.len; id++)
+		if (uses[id])
+			vec_push(&locations.written, (struct keyed){UINT32_MAX - uses[id], id});
+	sort_keyed(locations.written.at, locations.written.len);
+	for (uint32_t i = 0; i < locations.written.len; i++)
+		locations.ids[locations.written.at[i].value] = i + 1;
+	for (location_id id = 0; id < count; id++)
+		locations.ids[id] = locations.ids[stand_ins[id]];
+	return locations;
+}
+
+void pprof_locations_deinit(struct pprof_locations *locations)
+{
+	free(locations->ids);
+	vec_free(&locations->written);
 }

@@ -1,25 +1,6 @@
 // pprof's protocol buffer format, with what it takes to read the profile back as it was: see model/pprof.h.
-#include "analyses/rewrite.h"
 #include "exporters/exporter.h"
 #include "exporters/pprof/writer.h"
-
-// Addresses mean little once the binaries are gone, and without them the instructions of one line are one location.
-static void drop_addresses(struct profile *profile)
-{
-	size_t count = profile->locations.len;
-	SCOPED(replacements_deinit) struct replacements lines = {0};
-	vec_push(&lines.first, 0);
-	SCOPED_VEC VEC(struct inlined_call) calls = {0};
-	for (location_id id = 0; id < count; id++) {
-		struct location location = profile->locations.at[id];
-		location.address = NO_ADDRESS;
-		calls.len = 0;
-		vec_append(&calls, profile->inlined.at + location.first_inlined, location.inlined_count);
-		vec_push(&lines.frames, profile_inlined_location(profile, location, calls.at, calls.len));
-		vec_push(&lines.first, id + 1);
-	}
-	rewrite_stacks(profile, &lines, 0);
-}
 
 // An event gets a second column, before its own, if its sample counts say something that its costs do not.
 static struct pprof_columns lay_out_columns(const struct profile *profile)
@@ -134,10 +115,10 @@ static bool pprof_write(struct profile *profile, const struct export_options *op
 				    "%s: the total of `%s` is more than pprof's signed 64 bits hold; convert to "
 				    "callgrind instead",
 				    options->title, profile_text(profile, event->name));
-	if (!options->instructions)
-		drop_addresses(profile);
 	struct pprof_columns columns = lay_out_columns(profile);
-	struct pprof_rows rows = pprof_group_rows(profile);
+	SCOPED(pprof_locations_deinit)
+	struct pprof_locations locations = pprof_number_locations(profile, options->instructions);
+	SCOPED(pprof_rows_deinit) struct pprof_rows rows = pprof_group_rows(profile, &locations);
 
 	output_use_gzip(out);
 	SCOPED(pprof_writer_deinit) struct pprof_writer writer;
@@ -146,10 +127,9 @@ static bool pprof_write(struct profile *profile, const struct export_options *op
 	write_types(&writer, &columns);
 	write_formulas(&writer);
 	write_machine(&writer);
-	SCOPED_FREE uint32_t *location_ids = pprof_write_code(&writer);
-	pprof_write_samples(&writer, &rows, &columns, location_ids);
+	pprof_write_code(&writer, &locations);
+	pprof_write_samples(&writer, &rows, &columns, &locations);
 	free(columns.of_event);
-	vec_free(&rows.order);
 	return true;
 }
 

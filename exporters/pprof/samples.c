@@ -1,35 +1,34 @@
 // The samples of a pprof file, with their labels.
 #include "exporters/pprof/writer.h"
 
-struct group_key {
-	stack_id stack;
+struct context {
 	thread_id thread;
 	string_id labels;
 	uint32_t cpu, flags;
 };
 
-struct pprof_rows pprof_group_rows(const struct profile *profile)
+struct pprof_rows pprof_group_rows(const struct profile *profile, const struct pprof_locations *locations)
 {
-	struct pprof_rows rows = {0};
-	SCOPED(keyset_deinit) struct keyset groups = {0};
+	struct pprof_rows rows = {stack_order_of(profile, locations->ids)};
 	for (size_t i = 0; i < profile->samples.rows.len; i++) {
 		const struct sample *row = &profile->samples.rows.at[i];
-		struct group_key key = {row->stack, row->thread, row->labels, row->cpu, row->flags};
-		size_t group = profile->events.len == 1 ? i : keyset_intern(&groups, &key, sizeof key);
-		rows.groups = MAX(rows.groups, group + 1);
-		vec_push(&rows.order, (struct keyed){group, i});
+		struct context context = {row->thread, row->labels, row->cpu, row->flags};
+		uint64_t key = pair_key(rows.stacks.place[row->stack],
+					keyset_intern(&rows.contexts, &context, sizeof context));
+		vec_push(&rows.order, (struct keyed){key, i});
 	}
 	sort_keyed(rows.order.at, rows.order.len);
+	for (size_t i = 0; i < rows.order.len; i++)
+		rows.groups += !i || rows.order.at[i].key != rows.order.at[i - 1].key;
 	return rows;
 }
 
-enum label_key { KEY_PROCESS, KEY_PID, KEY_THREAD, KEY_TID, KEY_CPU, KEY_COUNT };
-
-struct sample_writer {
-	struct pprof_writer *writer;
-	string_id keys[KEY_COUNT];
-	string_id unit; // of numbers: pprof drops a label of 0 that has none
-};
+void pprof_rows_deinit(struct pprof_rows *rows)
+{
+	stack_order_deinit(&rows->stacks);
+	keyset_deinit(&rows->contexts);
+	vec_free(&rows->order);
+}
 
 static void put_text_label(struct pprof_writer *writer, string_id key, string_id text)
 {
@@ -50,19 +49,20 @@ static void put_number_label(struct pprof_writer *writer, string_id key, uint64_
 	put_nested_field(&writer->message, PPROF_SAMPLE_LABEL, &writer->inner);
 }
 
-static void put_task_labels(const struct sample_writer *samples, const struct sample *row)
+static void put_task_labels(struct pprof_writer *writer, struct context context)
 {
-	struct pprof_writer *writer = samples->writer;
-	struct thread thread = writer->profile->threads.at[row->thread];
-	struct process process = writer->profile->processes.at[thread.process];
-	put_text_label(writer, samples->keys[KEY_PROCESS], process.name);
+	struct profile *profile = writer->profile;
+	struct thread thread = profile->threads.at[context.thread];
+	struct process process = profile->processes.at[thread.process];
+	string_id unit = profile_string(profile, "count"); // pprof drops a label of 0 that has no unit
+	put_text_label(writer, profile_string(profile, "process"), process.name);
 	if (process.pid != NO_ID)
-		put_number_label(writer, samples->keys[KEY_PID], process.pid, samples->unit, thread.process);
-	put_text_label(writer, samples->keys[KEY_THREAD], thread.name);
+		put_number_label(writer, profile_string(profile, "pid"), process.pid, unit, thread.process);
+	put_text_label(writer, profile_string(profile, "thread"), thread.name);
 	if (thread.tid != NO_ID)
-		put_number_label(writer, samples->keys[KEY_TID], thread.tid, samples->unit, row->thread);
-	if (row->cpu != NO_CPU)
-		put_number_label(writer, samples->keys[KEY_CPU], row->cpu, samples->unit, 0);
+		put_number_label(writer, profile_string(profile, "tid"), thread.tid, unit, context.thread);
+	if (context.cpu != NO_CPU)
+		put_number_label(writer, profile_string(profile, "cpu"), context.cpu, unit, 0);
 }
 
 // Heap profiles give the size of their blocks as the number `bytes`, which pprof's graphs show.
@@ -87,42 +87,56 @@ static uint64_t stored_flags(uint32_t flags)
 	return stored;
 }
 
-static void write_sample(const struct sample_writer *samples, const struct sample *row, const uint32_t *location_ids,
-			 const uint64_t *values, size_t value_count)
+// The fields of each context, encoded once.
+static struct text *encode_contexts(struct pprof_writer *writer, const struct keyset *contexts, struct arena *arena)
 {
-	struct pprof_writer *writer = samples->writer;
-	const struct samples *all = &writer->profile->samples;
-	const location_id *frames = samples_frames(all, row->stack);
-	for (uint32_t i = 0, depth = samples_depth(all, row->stack); i < depth; i++)
-		put_varint(&writer->inner, location_ids[frames[i]]);
-	put_nested_field(&writer->message, PPROF_SAMPLE_LOCATION, &writer->inner);
-	for (size_t i = 0; i < value_count; i++)
-		put_varint(&writer->inner, values[i]);
-	put_nested_field(&writer->message, PPROF_SAMPLE_VALUE, &writer->inner);
-	put_task_labels(samples, row);
-	put_other_labels(writer, writer->profile->strings.at[row->labels]);
-	pprof_integer(writer, PPROF_SAMPLE_FLAGS, stored_flags(row->flags));
-	pprof_end_message(writer, PPROF_SAMPLE);
+	struct text *encoded = arena_array(arena, keyset_count(contexts), sizeof *encoded);
+	for (size_t id = 0; id < keyset_count(contexts); id++) {
+		struct context context;
+		memcpy(&context, keyset_key(contexts, id, sizeof context), sizeof context);
+		put_task_labels(writer, context);
+		put_other_labels(writer, writer->profile->strings.at[context.labels]);
+		pprof_integer(writer, PPROF_SAMPLE_FLAGS, stored_flags(context.flags));
+		struct text fields = {writer->message.buffer, writer->message.used};
+		encoded[id] = (struct text){arena_text(arena, fields), fields.len};
+		writer->message.used = 0;
+	}
+	return encoded;
+}
+
+static void put_stack(struct output *out, const struct samples *samples, stack_id stack, const uint32_t *ids)
+{
+	const location_id *frames = samples_frames(samples, stack);
+	for (uint32_t i = 0, depth = samples_depth(samples, stack); i < depth; i++)
+		put_varint(out, ids[frames[i]]);
 }
 
 void pprof_write_samples(struct pprof_writer *writer, const struct pprof_rows *rows,
-			 const struct pprof_columns *columns, const uint32_t *location_ids)
+			 const struct pprof_columns *columns, const struct pprof_locations *locations)
 {
-	static const char *const keys[KEY_COUNT] = {"process", "pid", "thread", "tid", "cpu"};
-	struct profile *profile = writer->profile;
-	struct sample_writer samples = {writer, .unit = profile_string(profile, "count")};
-	for (size_t i = 0; i < KEY_COUNT; i++)
-		samples.keys[i] = profile_string(profile, keys[i]);
-
-	SCOPED_FREE uint64_t *values = mem_zeroed(columns->count, sizeof *values);
+	const struct samples *samples = &writer->profile->samples;
+	SCOPED(arena_deinit) struct arena arena = {0};
+	const struct text *contexts = encode_contexts(writer, &rows->contexts, &arena);
+	uint64_t *values = arena_array(&arena, columns->count, sizeof *values);
+	const struct keyed *order = rows->order.at;
 	for (size_t i = 0; i < rows->order.len; i++) {
-		const struct sample *row = &profile->samples.rows.at[rows->order.at[i].value];
+		__builtin_prefetch(&samples->rows.at[order[MIN(i + LOOK_AHEAD, rows->order.len - 1)].value]);
+		stack_order_prefetch(&rows->stacks, samples, order[i].key >> 32);
+		const struct sample *row = &samples->rows.at[order[i].value];
 		struct pprof_event_columns of = columns->of_event[row->event];
 		values[of.cost] += row->weight;
 		values[of.count] += of.count == of.cost ? 0 : row->count;
-		if (i + 1 < rows->order.len && rows->order.at[i + 1].key == rows->order.at[i].key)
+		if (i + 1 < rows->order.len && order[i + 1].key == order[i].key)
 			continue;
-		write_sample(&samples, row, location_ids, values, columns->count);
-		memset(values, 0, columns->count * sizeof *values);
+
+		put_stack(&writer->inner, samples, rows->stacks.distinct.at[order[i].key >> 32], locations->ids);
+		put_nested_field(&writer->message, PPROF_SAMPLE_LOCATION, &writer->inner);
+		for (size_t column = 0; column < columns->count; column++) {
+			put_varint(&writer->inner, values[column]);
+			values[column] = 0;
+		}
+		put_nested_field(&writer->message, PPROF_SAMPLE_VALUE, &writer->inner);
+		put_text(&writer->message, contexts[(uint32_t)order[i].key]);
+		pprof_end_message(writer, PPROF_SAMPLE);
 	}
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exporters/output.h"
+#include "exporters/stack_order.h"
 #include "model/base/sort.h"
 #include "model/pprof.h"
 
@@ -52,9 +53,17 @@ void pprof_integer(struct pprof_writer *writer, unsigned number, uint64_t value)
 void pprof_text(struct pprof_writer *writer, unsigned number, string_id string);
 void pprof_end_message(struct pprof_writer *writer, unsigned number);
 
-// Writes the mappings, functions and locations that the stacks use. Gives each location's id in the file; the caller
-// frees.
-uint32_t *pprof_write_code(struct pprof_writer *writer);
+// The locations that the stacks use. Addresses mean little once the binaries are gone, and without them the
+// instructions of one line are one location.
+struct pprof_locations {
+	uint32_t *ids; // in the file, by location
+	vec_keyed written; // in the order of those ids; the values are locations
+};
+
+struct pprof_locations pprof_number_locations(struct profile *profile, bool with_addresses);
+void pprof_locations_deinit(struct pprof_locations *locations);
+// Writes their mappings and functions too.
+void pprof_write_code(struct pprof_writer *writer, const struct pprof_locations *locations);
 
 // The columns of a sample's values.
 struct pprof_columns {
@@ -64,12 +73,16 @@ struct pprof_columns {
 	uint32_t count;
 };
 
-// The rows of the profile, with those that differ only in their event next to each other.
+// Rows that are equal in their stack as it is written and in their context make one Sample message, whatever their
+// events. Sorted by stack, neighbours have most of their bytes in common, which makes gzip quick.
 struct pprof_rows {
-	vec_keyed order; // a group's number, and a row
+	struct stack_order stacks;
+	struct keyset contexts; // thread, processor, labels and flags
+	vec_keyed order; // the places in those two, and a row
 	size_t groups;
 };
 
-struct pprof_rows pprof_group_rows(const struct profile *profile);
+struct pprof_rows pprof_group_rows(const struct profile *profile, const struct pprof_locations *locations);
+void pprof_rows_deinit(struct pprof_rows *rows);
 void pprof_write_samples(struct pprof_writer *writer, const struct pprof_rows *rows,
-			 const struct pprof_columns *columns, const uint32_t *location_ids);
+			 const struct pprof_columns *columns, const struct pprof_locations *locations);
