@@ -1,6 +1,7 @@
 // Folded stacks: a line of `root;caller;leaf COST` for each stack, sorted.
 #include "model/folded.h"
 
+#include "analyses/unfold.h"
 #include "exporters/escape.h"
 #include "exporters/exporter.h"
 #include "exporters/stack_order.h"
@@ -59,6 +60,7 @@ static uint32_t *number_labels(struct profile *profile, vec_label *labels)
 static bool folded_write(struct profile *profile, const struct export_options *options, struct output *out,
 			 __attribute__((unused)) struct error *err)
 {
+	unfold_graph(profile);
 	SCOPED_VEC vec_label labels = {0};
 	SCOPED_FREE uint32_t *numbers = number_labels(profile, &labels);
 	SCOPED(stack_order_deinit) struct stack_order order = stack_order_of(profile, numbers);
@@ -78,6 +80,9 @@ static bool folded_write(struct profile *profile, const struct export_options *o
 		put_u64(out, costs[line]);
 		put_char(out, '\n');
 	}
+	if (profile->estimated)
+		profile_note(profile, "the source has calls but no stacks, so the stacks written are estimates with "
+				      "exact self costs");
 	if (profile->partial)
 		profile_note(profile,
 			     "folded stacks cannot say that the capture is partial; keep a pprof file if that matters");

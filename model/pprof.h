@@ -110,6 +110,8 @@ enum pprof_capture_field {
 	PPROF_CAPTURE_HAS_STACKS,
 	PPROF_CAPTURE_ROOTS_UNCHECKED,
 	PPROF_CAPTURE_ALL_CPUS,
+	PPROF_CAPTURE_SOME_CPUS_CHOSEN,
+	PPROF_CAPTURE_STACK_ADVICE, // $
 };
 
 // The terms of one formula follow each other.

@@ -1,4 +1,5 @@
 // pprof's protocol buffer format, with what it takes to read the profile back as it was: see model/pprof.h.
+#include "analyses/unfold.h"
 #include "exporters/exporter.h"
 #include "exporters/pprof/writer.h"
 
@@ -75,6 +76,8 @@ static void write_header(struct pprof_writer *writer, string_id chosen_event, si
 	pprof_integer(writer, PPROF_CAPTURE_HAS_STACKS, (profile->has & WITH_STACKS) != 0);
 	pprof_integer(writer, PPROF_CAPTURE_ROOTS_UNCHECKED, profile->roots_unchecked);
 	pprof_integer(writer, PPROF_CAPTURE_ALL_CPUS, profile->all_cpus);
+	pprof_integer(writer, PPROF_CAPTURE_SOME_CPUS_CHOSEN, profile->some_cpus_chosen);
+	pprof_text(writer, PPROF_CAPTURE_STACK_ADVICE, profile->stack_advice);
 	pprof_end_message(writer, PPROF_CAPTURE);
 }
 
@@ -115,6 +118,7 @@ static bool pprof_write(struct profile *profile, const struct export_options *op
 				    "%s: the total of `%s` is more than pprof's signed 64 bits hold; convert to "
 				    "callgrind instead",
 				    options->title, profile_text(profile, event->name));
+	unfold_graph(profile);
 	struct pprof_columns columns = lay_out_columns(profile);
 	SCOPED(pprof_locations_deinit)
 	struct pprof_locations locations = pprof_number_locations(profile, options->instructions);

@@ -136,6 +136,8 @@ static void read_capture(struct pprof_reader *reader, const struct request *want
 		profile->has &= ~(unsigned)WITH_STACKS;
 	profile->roots_unchecked = pprof_field(record, PPROF_CAPTURE_ROOTS_UNCHECKED);
 	profile->all_cpus = pprof_field(record, PPROF_CAPTURE_ALL_CPUS);
+	profile->some_cpus_chosen = pprof_field(record, PPROF_CAPTURE_SOME_CPUS_CHOSEN);
+	profile->stack_advice = pprof_string(reader, record, PPROF_CAPTURE_STACK_ADVICE);
 }
 
 static void read_term(struct pprof_reader *reader, const struct pprof_record *record)

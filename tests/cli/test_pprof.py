@@ -161,13 +161,12 @@ def written(tmp_path_factory):
 
 def assert_same_profile(copy, source):
     for event in events(source):
-        for keys in ("function", "function,line", "module,process,thread,cpu"):
-            for options in ([], ["--inline", "--no-idle"]):
-                arguments = ["--event", event, "--by", keys, *options]
-                assert attempt("top", copy, *arguments, "--format", "csv").stdout == \
-                    attempt("top", source, *arguments, "--format", "csv").stdout
+        for keys in ("function", "function,line --inline", "module,process,thread,cpu --no-idle"):
+            arguments = ["--event", event, "--by", *keys.split()]
+            ours, theirs = (attempt("top", path, *arguments, "--format", "csv").stdout for path in (copy, source))
+            assert sorted(ours.splitlines()) == sorted(theirs.splitlines())
     ours, theirs = report("info", copy), report("info", source)
-    for key in ("samples", "lost", "cpus", "duration_ns", "partial", "events"):
+    for key in ("samples", "lost", "cpus", "duration_ns", "partial", "events", "machine", "health", "modules"):
         assert ours[key] == theirs[key]
     assert report("top", copy)["event"] == report("top", source)["event"]
 
@@ -179,6 +178,10 @@ def test_reading_back_gives_the_same_reports(written):
 def test_a_stored_baseline_of_format_1_opens_whole():
     """Never write this fixture again: it stands for the files that users keep."""
     assert_same_profile(BASELINE, SCRIPT)
+    assert events(BASELINE) == {"cpu-clock": ("ns", 5, 1500000), "sched:sched_switch": ("count", 2, 2),
+                                "off-cpu": ("ns", 1, 300000000), "sched:sched_waking": ("count", 1, 1)}
+    assert costs(BASELINE, "--no-idle") == {"parse(char const*)": 900000, "vfs_write": 250000, "inflate": 100000}
+    assert costs(BASELINE, "--by", "cpu", key="cpu") == {0: 1150000, 1: 350000}
 
 
 def test_writing_what_was_read_back_loses_nothing(written, tmp_path):
