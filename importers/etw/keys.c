@@ -5,6 +5,7 @@
 struct key_history {
 	vec_keyed definitions; // by time: the frames' blob, and the size of their words
 	size_t expired;
+	struct frames frames; // of the next definition
 };
 
 static struct key_history *history_of(const struct stack_keys *keys, uint64_t key)
@@ -27,28 +28,36 @@ void keys_note(struct stack_keys *keys, const struct record *definition)
 		 (struct keyed){definition->time, pair_key(frames, definition->pointer_size)});
 }
 
+static void load_next(const struct stack_keys *keys, struct key_history *history)
+{
+	uint64_t next =
+		history->expired < history->definitions.len ? history->definitions.at[history->expired].value : 0;
+	struct cursor c = cursor_over(pool_get(keys->pool, (blob_id)(next >> 32)));
+	history->frames = frames_to_end(&c, (uint32_t)next);
+}
+
 void keys_settle(struct stack_keys *keys)
 {
-	VEC_EACH(history, &keys->histories)
+	VEC_EACH(history, &keys->histories) {
 		sort_keyed(history->definitions.at, history->definitions.len);
+		load_next(keys, history);
+	}
 }
 
 void keys_expire(struct stack_keys *keys, const struct record *definition)
 {
 	struct cursor c = record_payload(definition);
 	struct key_history *history = history_of(keys, cursor_word(&c, definition->pointer_size));
-	if (history)
-		history->expired++;
+	if (!history)
+		return;
+	history->expired++;
+	load_next(keys, history);
 }
 
 struct frames keys_frames(const struct stack_keys *keys, uint64_t key)
 {
 	const struct key_history *history = history_of(keys, key);
-	if (!history || history->expired >= history->definitions.len)
-		return (struct frames){0};
-	uint64_t definition = history->definitions.at[history->expired].value;
-	struct cursor c = cursor_over(pool_get(keys->pool, (blob_id)(definition >> 32)));
-	return frames_to_end(&c, (uint32_t)definition);
+	return history ? history->frames : (struct frames){0};
 }
 
 void keys_deinit(struct stack_keys *keys)

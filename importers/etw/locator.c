@@ -32,13 +32,21 @@ static void add_modules(struct locator *locator, struct roster *roster)
 	}
 }
 
+// Rundown lists tens of thousands of methods, of which few are ever sampled. They are not mapped, but looked up.
+static bool is_lasting_method(const struct span *span)
+{
+	return span->is_method && !span->from && span->until == NO_TIME;
+}
+
 // At equal times code is unmapped first. What is there from the start comes in order of address.
 static void list_changes(struct locator *locator)
 {
 	for (uint64_t mapped = 0; mapped <= 1; mapped++) {
 		for (size_t i = 0; i < locator->spans->all.len; i++) {
 			const struct span *span = &locator->spans->all.at[i];
-			if (span->from < span->until && (mapped || span->until != NO_TIME))
+			if (is_lasting_method(span))
+				locator->code.at[span->process].epoch = ++locator->epochs;
+			else if (span->from < span->until && (mapped || span->until != NO_TIME))
 				vec_push(&locator->changes,
 					 (struct keyed){mapped ? span->from : span->until, i * 2 + mapped});
 		}
@@ -52,7 +60,7 @@ void locator_init(struct locator *locator, struct spans *spans, struct images *i
 	*locator = (struct locator){images->profile, images, spans};
 	// Touching a page costs as much as many misses, so a short capture gets small caches.
 	locator->cache_bits = FEWEST_CACHE_BITS;
-	while (locator->cache_bits < MOST_CACHE_BITS && stack_count >> locator->cache_bits >= 8)
+	while (locator->cache_bits < MOST_CACHE_BITS && stack_count >> locator->cache_bits >= 4)
 		locator->cache_bits++;
 	locator->locations = mem_zeroed((size_t)1 << locator->cache_bits, sizeof *locator->locations);
 	locator->stacks = mem_zeroed((size_t)2 << locator->cache_bits, sizeof *locator->stacks);
@@ -115,13 +123,21 @@ static string_id method_name(struct locator *locator, const struct span *method)
 	return profile_intern(locator->profile, text_skip(name, separator == name.ptr));
 }
 
+static struct span *method_at(struct locator *locator, task_id owner, uint64_t address)
+{
+	const struct mapping *mapping = address_space_find(&locator->code.at[owner].methods, address);
+	if (mapping)
+		return &locator->spans->all.at[mapping->bias];
+	struct span *method = spans_method_at(locator->spans, owner, address);
+	return method && is_lasting_method(method) ? method : NULL;
+}
+
 static location_id search(struct locator *locator, task_id owner, uint64_t address)
 {
 	struct profile *profile = locator->profile;
 	struct process_code *code = &locator->code.at[owner];
 	const struct mapping *image = address_space_find(&code->images, address);
-	const struct mapping *mapping = address_space_find(&code->methods, address);
-	struct span *method = mapping ? &locator->spans->all.at[mapping->bias] : NULL;
+	struct span *method = method_at(locator, owner, address);
 	if (image && image->module && method && method->precompiled) {
 		// The runtime's name for precompiled code serves where the image's PDB is not found.
 		struct carried_symbol symbol = {method->base - image->bias, method->size, method_name(locator, method)};

@@ -25,4 +25,6 @@ struct spans {
 // Takes RECORD_IMAGE, RECORD_IMAGE_ID, RECORD_DEBUG_ID and RECORD_METHOD, in any order. False if it is too short.
 bool spans_note(struct spans *spans, const struct record *record);
 void spans_settle(struct spans *spans, struct roster *roster, unsigned kernel_pointer_size);
+// The method that begins nearest below the address, if it reaches it; at whatever time.
+struct span *spans_method_at(const struct spans *spans, task_id process, uint64_t address);
 void spans_deinit(struct spans *spans);
