@@ -8,6 +8,8 @@
 #define LIMIT_EVENTS 4096U
 #define LIMIT_CPUS 16384U
 #define LIMIT_ARCHIVE_NESTING 4U // an archive in an archive
+#define LIMIT_ETW_BUFFER_BYTES (32U << 20) // Windows stops at 16 MiB
+#define LIMIT_MARKER_TEXT_BYTES 4096U // the fields of a TraceLogging event; the rest is left off
 #define LIMIT_XML_DEPTH 64U
 #define LIMIT_SOURCE_BYTES (64 << 20) // one source file
 

@@ -46,7 +46,7 @@ bool stream_read(struct stream *stream, uint64_t size, vec_char *out)
 		}
 		struct bytes piece = piece_at(allocation, stream->piece);
 		size_t taken = MIN(MIN(size, stream->left), piece.len - stream->used);
-		if (!taken || (!stream->used && !allocation->unvisited))
+		if (!piece.ptr || !taken || (!stream->used && !allocation->unvisited))
 			return false;
 		allocation->unvisited -= !stream->used;
 		vec_append(out, piece.ptr + stream->used, taken);

@@ -3,7 +3,7 @@
 #include "importers/etw/xca.h"
 #include "model/base/parallel.h"
 
-enum { BATCH_BYTES = 512 << 10, BATCH_BUFFERS = 128, USUAL_BUFFER_SIZE = 64 << 10, RECORDS_AT_ONCE = 32 };
+enum { BATCH_BYTES = 512 << 10, BATCH_BUFFERS = 128, RECORDS_AT_ONCE = 32 };
 
 // The kernel maps the neighbours of a page along with it, up to a huge page.
 #define MAPPING_REACH ((size_t)2 << 20)
@@ -76,7 +76,7 @@ static void decode(const struct pass *pass, struct decoded *decoded)
 				       xca_expand(buffer->compression, buffer->body, expanded, buffer->length)};
 	if (!buffer->extracted && decoded->copies.cap < bytes.len + 8) { // it must not move once records point into it
 		vec_free(&decoded->copies);
-		vec_reserve(&decoded->copies, MAX(bytes.len + 8, USUAL_BUFFER_SIZE));
+		vec_reserve(&decoded->copies, bytes.len + 8);
 	}
 	struct walk walk = {bytes};
 	sift_records(pass, &walk, pass->extracts ? expanded : NULL, decoded);
@@ -99,18 +99,19 @@ static void run_step(void *context, size_t item)
 		pipeline->stopped = !pipeline->pass->take(pipeline->pass->context, &pipeline->ready->slots[i]);
 }
 
-// Gives the number of bytes that the batch expands to.
-static size_t plan_batch(struct batch *batch, struct buffer *buffers, size_t count, unsigned jobs)
+// Takes buffers from `*next` on, and gives the number of bytes that they expand to.
+static size_t plan_batch(struct batch *batch, struct trace *trace, size_t *next, unsigned jobs)
 {
 	size_t bytes = 0;
-	for (batch->count = 0; batch->count < MIN(count, BATCH_BUFFERS); batch->count++) {
+	for (batch->count = 0; batch->count < BATCH_BUFFERS && *next < trace->buffers.len; batch->count++) {
 		if (bytes >= BATCH_BYTES && batch->count >= jobs)
 			break;
 		struct decoded *slot = &batch->slots[batch->count];
+		bytes += trace->buffers.at[*next].length;
 		free((void *)slot->extract.ptr);
-		*slot = (struct decoded){&buffers[batch->count], slot->records, slot->copies, .first_time = NO_TIME};
+		*slot = (struct decoded){&trace->buffers.at[(*next)++], slot->records, slot->copies,
+					 .first_time = NO_TIME};
 		slot->records.len = slot->copies.len = 0;
-		bytes += slot->buffer->length;
 	}
 	return bytes;
 }
@@ -145,17 +146,15 @@ bool decode_buffers(struct trace *trace, struct pass *pass, const struct request
 	progress_begin(want->progress, "reading", total);
 	unsigned jobs = total > BATCH_BYTES ? MAX(want->jobs, 1) : 1;
 
-	size_t done = 0, round = 0;
+	size_t next = 0, round = 0;
 	do {
 		pipeline->decoding = &pipeline->batches[round % 2];
 		pipeline->ready = &pipeline->batches[++round % 2];
 		pipeline->settings = *pass;
-		size_t bytes =
-			plan_batch(pipeline->decoding, trace->buffers.at + done, trace->buffers.len - done, jobs);
+		size_t bytes = plan_batch(pipeline->decoding, trace, &next, jobs);
 		parallel_for(jobs, 1 + pipeline->decoding->count, run_step, pipeline);
 		release_pages(pipeline->decoding);
 		progress_add(want->progress, bytes);
-		done += pipeline->decoding->count;
 	} while (pipeline->decoding->count && !pipeline->stopped);
 
 	for (size_t i = 0; i < 2 * BATCH_BUFFERS; i++) {

@@ -109,6 +109,8 @@ static void count_records(const struct survey *survey)
 	profile_count_skipped(profile, "records of an unknown version", survey->counts[RECORD_UNKNOWN_VERSION]);
 	profile_count_skipped(profile, "records too short for their type", survey->counts[RECORD_TOO_SHORT]);
 	profile_count_skipped(profile, "damaged buffers", survey->damaged_buffers);
+	profile->stack_advice = profile_string(profile, "record with stack walking on and build 32-bit code with /Oy-, "
+							"though Windows always loses some user stacks");
 	profile->partial |= survey->damaged_buffers != 0;
 	profile->has |= WITH_THREADS | WITH_CPUS | WITH_TIMES;
 	profile->has |= survey_count(survey, STACK_KINDS) ? WITH_STACKS : 0;

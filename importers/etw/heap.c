@@ -82,12 +82,11 @@ static bool add_block(struct heaps *heaps, struct process_heaps *process, const 
 		return false;
 	}
 	free_block(heaps, process, owner->address);
-	if (!heaps->vacant.len) {
-		vec_push(&heaps->vacant, (uint32_t)heaps->blocks.len);
-		vec_extend(&heaps->blocks, heaps->blocks.len + 1);
-	}
-	uint32_t index = heaps->vacant.at[--heaps->vacant.len];
-	heaps->blocks.at[index] = block;
+	size_t index = heaps->vacant.len ? heaps->vacant.at[--heaps->vacant.len] : heaps->blocks.len;
+	if (index < heaps->blocks.len)
+		heaps->blocks.at[index] = block;
+	else
+		vec_push(&heaps->blocks, block);
 	*map_at(&process->blocks, owner->address) = index + 1;
 	return true;
 }

@@ -98,10 +98,10 @@ static void sort_records(vec_record *records)
 	for (size_t i = 0; i < records->len; i++)
 		vec_push(&order, (struct keyed){records->at[i].time, i});
 	sort_keyed(order.at, order.len);
-	SCOPED_VEC vec_record unsorted = *records;
-	*records = (vec_record){0};
-	VEC_EACH(place, &order)
-		vec_push(records, unsorted.at[place->value]);
+	size_t size = records->len * sizeof *records->at;
+	SCOPED_FREE struct record *unsorted = memcpy(mem_alloc(size, 1), records->at, size);
+	for (size_t i = 0; i < order.len; i++)
+		records->at[i] = unsorted[order.at[i].value];
 }
 
 static bool open_buffer(void *context, struct decoded *decoded)

@@ -105,7 +105,8 @@ struct frames {
 static inline struct frames frames_to_end(struct cursor *c, size_t word_size)
 {
 	size_t left = cursor_left(c);
-	return (struct frames){cursor_take(c, left), word_size == 8 ? left / 8 : left / 4, word_size};
+	const uint8_t *words = cursor_take(c, left);
+	return (struct frames){words, !words ? 0 : word_size == 8 ? left / 8 : left / 4, word_size};
 }
 
 static inline struct frames frames_from(struct frames frames, size_t first)

@@ -69,6 +69,8 @@ static task_id add_sample(struct replay *replay, const struct record *record, st
 	replay->active_samples += timer && (tid || interrupt);
 	replay->counter_samples += !timer;
 	task_id thread = thread_at(replay, tid, record->time);
+	if (replay->switches.stitcher && replay->profile->needs & WITH_SCHEDULE && tid)
+		switches_see_running(&replay->switches, thread, record->time, cpu);
 	stitch_event(&replay->stitcher, thread, &owner);
 	return thread;
 }

@@ -44,6 +44,6 @@ task_id task_at(struct task_table *table, uint32_t number, uint64_t time);
 void roster_rewind(struct roster *roster);
 
 // Gives a process to a thread that no record has described. False if it had one, or the pid is unknown.
-bool roster_adopt(struct roster *roster, task_id thread, uint32_t pid, uint64_t time);
+bool roster_adopt(struct roster *roster, task_id id, uint32_t pid, uint64_t time);
 // The profile gets only the threads that something refers to.
-thread_id roster_thread_id(struct roster *roster, task_id thread);
+thread_id roster_thread_id(struct roster *roster, task_id id);

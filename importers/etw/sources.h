@@ -22,9 +22,9 @@ struct sources {
 };
 
 // The first pass gives every RECORD_INTERVAL, in any order, since samples can come before the first of them.
-void sources_note(struct sources *sources, const struct record *interval);
+void sources_note(struct sources *sources, const struct record *record);
 // The second pass gives them again as their times come.
-void sources_change(struct sources *sources, const struct record *interval);
+void sources_change(struct sources *sources, const struct record *record);
 const struct source *sources_declare(struct sources *sources, uint16_t number);
 void sources_deinit(struct sources *sources);
 

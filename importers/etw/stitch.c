@@ -136,7 +136,7 @@ static void fold_waiting(struct stitcher *stitcher, struct lane *lane, size_t co
 			continue;
 		struct likeness likeness = likeness_of(lane, owner);
 		uint32_t id = keyset_intern(&seen, &likeness, sizeof likeness);
-		if (id == first_seen.len)
+		if (id >= first_seen.len)
 			vec_push(&first_seen, owner);
 		else
 			fold(stitcher, first_seen.at[id], owner);

@@ -56,7 +56,7 @@ struct stitcher {
 };
 
 // Both are called in time order.
-void stitch_event(struct stitcher *stitcher, task_id thread, const struct owner *owner);
+void stitch_event(struct stitcher *stitcher, task_id thread, const struct owner *event);
 void stitch_fragment(struct stitcher *stitcher, task_id thread, uint16_t cpu, const struct fragment *fragment);
 // Finishes the events that are still open, and frees what the stitcher holds.
 void stitch_flush(struct stitcher *stitcher);

@@ -5,7 +5,7 @@ enum thread_state { STATE_READY = 1, STATE_RUNNING = 2, STATE_STANDBY = 3, STATE
 void switches_init(struct switches *switches, struct stitcher *stitcher, const struct trace *trace)
 {
 	*switches = (struct switches){{stitcher->profile}, stitcher, trace};
-	schedule_switch_out(&switches->schedule, 0, 0, 0, false);
+	schedule_begin(&switches->schedule);
 }
 
 static bool can_still_run(unsigned state)
@@ -32,26 +32,11 @@ static thread_id in_profile(struct switches *switches, task_id thread)
 	return roster_thread_id(switches->stitcher->roster, thread);
 }
 
-// Like schedule_switch_in, but gives the wait that ends here instead of adding it: its stack is still to come.
-static bool schedule_resume(struct schedule *schedule, uint64_t time, uint16_t cpu, thread_id thread,
-			    struct sample *wait)
-{
-	struct thread_schedule *state = thread < schedule->threads.len ? &schedule->threads.at[thread] : NULL;
-	bool waited = state && state->state == THREAD_WAITING && time >= state->since;
-	if (waited) {
-		*wait = (struct sample){state->since, time - state->since, 1, .event = schedule->event, .cpu = cpu};
-		state->state = state->readied ? THREAD_PREEMPTED : THREAD_UNSEEN;
-		state->since = state->readied;
-	}
-	schedule_switch_in(schedule, time, cpu, thread);
-	return waited;
-}
-
 // The stack of a switch is that of the thread that resumes, and so shows where it waited.
 static void resume(struct switches *switches, task_id thread, uint64_t time, uint16_t cpu)
 {
 	struct owner wait = {.time = time, .kind = OWNER_WAIT};
-	if (schedule_resume(&switches->schedule, trace_ns(switches->trace, time), cpu, in_profile(switches, thread),
+	if (schedule_run_on(&switches->schedule, trace_ns(switches->trace, time), cpu, in_profile(switches, thread),
 			    &wait.sample))
 		stitch_event(switches->stitcher, thread, &wait);
 }
@@ -87,6 +72,11 @@ task_id switches_apply(struct switches *switches, const struct record *record, u
 			    can_still_run(cursor_u8(&c)));
 	resume(switches, new, record->time, cpu);
 	return new;
+}
+
+void switches_see_running(struct switches *switches, task_id thread, uint64_t time, uint16_t cpu)
+{
+	schedule_running(&switches->schedule, trace_ns(switches->trace, time), cpu, in_profile(switches, thread));
 }
 
 void switches_finish(struct switches *switches)

@@ -12,7 +12,6 @@ enum { AT_CPU = 0x28, AT_COMPRESSION = 0x2C, AT_FILLED = 0x30, AT_FLAGS = 0x34, 
 enum { BUFFER_WIDE_CPU = 0x20, BUFFER_COMPRESSED = 0x40, TYPE_FIRST_BUFFER = 4 };
 enum { MODE_CIRCULAR = 0x2, MODE_MERGED = 0x10000 };
 enum { CLOCK_SYSTEM_TIME = 2, CLOCK_CYCLES = 3 };
-enum { LARGEST_BUFFER = 32 << 20 }; // Windows stops at 16 MiB
 
 // There is no magic number: this is a header buffer that starts with event 0/0 under a system header.
 bool trace_probe(struct bytes head)
@@ -90,7 +89,7 @@ static const char *read_buffer(struct input *in, size_t offset, const struct log
 	size_t size = load_le32(at), filled = load_le32(at + AT_FILLED), left = in->data.len - offset;
 	unsigned flags = load_le16(at + AT_FLAGS);
 	bool compressed = flags & BUFFER_COMPRESSED;
-	if (MIN(size, filled) < BUFFER_HEADER_SIZE || MAX(size, filled) > LARGEST_BUFFER ||
+	if (MIN(size, filled) < BUFFER_HEADER_SIZE || MAX(size, filled) > LIMIT_ETW_BUFFER_BYTES ||
 	    (!compressed && filled > size))
 		return "a buffer has an impossible size";
 	if (compressed && (header->compression < XCA_LZNT1 || header->compression > XCA_HUFFMAN))

@@ -35,7 +35,7 @@ enum in_type {
 
 enum { TYPE_MASK = 0x1F, SHAPE_MASK = 0x60, FIXED_ARRAY = 0x20, VARIABLE_ARRAY = 0x40, CUSTOM = 0x60, CHAINED = 0x80 };
 enum { OUT_CHARACTER = 2, OUT_BOOLEAN = 3, OUT_HEX = 4 };
-enum { LONGEST_DETAIL = 4096, DEEPEST_STRUCT = 16 };
+enum { DEEPEST_STRUCT = 16 };
 
 static const uint8_t integer_sizes[TYPE_MASK + 1] = {
 	[IN_I8] = 1,  [IN_U8] = 1,  [IN_I16] = 2,  [IN_U16] = 2,   [IN_I32] = 4,   [IN_U32] = 4,
@@ -53,7 +53,7 @@ struct describer {
 	struct cursor schema, values;
 	struct pool *pool;
 	size_t pointer_size;
-	char text[LONGEST_DETAIL];
+	char text[LIMIT_MARKER_TEXT_BYTES];
 	size_t length;
 };
 
@@ -157,9 +157,11 @@ static void put_counted(struct describer *d, unsigned type)
 {
 	size_t size = cursor_u16(&d->values);
 	const uint8_t *at = cursor_take(&d->values, size);
-	if (at && type == IN_COUNTED_WIDE)
+	if (!at)
+		return;
+	if (type == IN_COUNTED_WIDE)
 		put_text(d, pool_text(d->pool, (struct bytes){at, size}));
-	else if (at && type == IN_COUNTED_NARROW)
+	else if (type == IN_COUNTED_NARROW)
 		put_text(d, (struct text){(const char *)at, size});
 	else
 		for (size_t i = 0; i < size && !d->values.failed; i++)

@@ -126,10 +126,12 @@ static inline void skip_bits(struct bit_reader *bits, struct cursor *in, unsigne
 	bits->spare -= (int)count;
 	if (bits->spare >= 0)
 		return;
-	if (cursor_left(in) >= 2)
+	if (cursor_left(in) >= 2) {
 		bits->window |= (uint32_t)cursor_u16(in) << -bits->spare;
-	else
+	} else {
+		cursor_take(in, cursor_left(in));
 		bits->invented += 16;
+	}
 	bits->spare += 16;
 }
 

@@ -3,7 +3,7 @@ import struct
 from pathlib import Path
 
 from container_writer import compound_of, resource, zip_of
-from etl_writer import AT_END, AT_START, READY, Etl, wide
+from etl_writer import AT_END, AT_START, READY, START_FILETIME, Etl, guid_bytes, wide
 
 PID, TID = 100, 101
 APP, NTDLL, JIT, IMAGE_SIZE = 0x400000, 0x77000000, 0x2000000, 0x10000
@@ -58,10 +58,37 @@ def busy_machine(**options):
     return etl
 
 
+def marked_machine():
+    """TraceLogging events with fields of every type and shape, and spans."""
+    etl = machine(buffer_size=2048)
+
+    def event(time, name, *fields, **options):
+        etl.tracelogging(time * MS, "Shop", name, fields, **{"pid": PID, "tid": TID, **options})
+
+    def field(name, kind, layout, *values):
+        return name, bytes(kind), struct.pack(f"<{layout}", *values)
+
+    event(1, "Numbers", field("a", [3], "b", -1), field("b", [6], "H", 65535), field("c", [9], "q", -1 << 63),
+          field("d", [11], "f", 0.5), field("e", [12], "d", 3.14), field("f", [13], "I", 1), field("g", [20], "I", 255),
+          field("h", [16], "Q", 4096), field("i", [0x84, 2], "B", 77), field("j", [0x84, 0x83, 0x81, 0], "B", 0))
+    event(2, "Texts", ("a", b"\x01", wide("Größe")), ("b", b"\x02", b"plain\0"), field("c", [22], "H2s", 2, b"x"),
+          field("d", [23], "H2s", 2, b"yz"), field("e", [14], "H2B", 2, 1, 171),
+          ("f", b"\x0F", guid_bytes(PDB[0])), field("g", [17], "Q", START_FILETIME),
+          field("h", [18], "8H", 2024, 2, 4, 29, 13, 5, 9, 7), field("i", [19], "8BI", 1, 1, 0, 0, 0, 0, 0, 5, 18))
+    event(3, "Shapes", field("a", [0x24, 2, 0], "2B", 1, 2), field("b", [0x46], "3H", 2, 3, 4),
+          field("c", [0x98, 2], ""), field("d", [4], "B", 5), field("e", [0x98, 1], ""), field("f", [4], "B", 6),
+          field("g", [0x6E, 1, 0, 9], "HB", 1, 7), field("h", [31], "B", 8), items=[(6, bytes(24))])
+    event(4, "Load", field("file", [4], "B", 1), opcode=1, activity=1)
+    event(5, "Load", opcode=1, activity=2)
+    event(7, "Load", field("ok", [13], "I", 1), opcode=2, activity=1, tid=102)
+    return etl
+
+
 def write_fixtures(folder):
     compact = busy_machine(compression="lz77").to_bytes()
     files = {
         "plain.etl": busy_machine(buffer_size=1024).to_bytes(),
+        "markers.etl": marked_machine().to_bytes(),
         "lz77.etl": compact,
         "lznt1-32bit.etl": busy_machine(compression="lznt1", pointer=4, header="classic").to_bytes(),
         "huffman.etl": busy_machine(compression="huffman", header="event").to_bytes(),

@@ -155,6 +155,10 @@ def test_a_capture_without_samples_says_what_it_holds():
     assert "no CPU samples" in message and "1 marks" in message and "wpr -start CPU" in message
 
 
+def test_a_capture_of_a_header_alone_reads():
+    assert info(Etl())["details"]["records"] == 1
+
+
 def test_a_capture_can_be_piped_in_compressed():
     assert report("info", "-", input=gzip.compress(busy_machine().to_bytes()))["samples"] == 4
 
