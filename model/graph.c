@@ -121,6 +121,7 @@ static void add_arcs(struct profile *profile, const struct samples *samples, enu
 	location_id site_count = (location_id)profile->locations.len;
 	r.sites = mem_alloc(site_count, sizeof *r.sites);
 	r.site_arcs = mem_alloc(site_count, sizeof *r.site_arcs);
+	vec_extend(&r.arc_seen, profile->arcs.len + 1);
 	r.targets = mem_zeroed(profile->functions.len, sizeof *r.targets);
 	r.function_seen = mem_zeroed(profile->functions.len, sizeof *r.function_seen);
 	for (location_id i = 0; i < site_count; i++)
@@ -200,8 +201,9 @@ void graph_state_inclusive(struct profile *profile)
 		if (!arc.site || components.of_function[caller] == components.of_function[graph_callee(profile, &arc)])
 			continue;
 		uint32_t total = total_arc(profile, stated, caller, arc.thread, arc.cpu);
-		for (event_id event = 0; event < profile->events.len; event++)
-			profile_charge_arc(profile, total, event, profile_arc_cost(profile, i, event));
+		for (size_t event = 0; event < profile->events.len; event++)
+			profile_charge_arc(profile, total, (event_id)event,
+					   profile_arc_cost(profile, i, (event_id)event));
 	}
 	VEC_EACH(sample, &profile->samples.rows) {
 		function_id function = profile->locations.at[profile_leaf(profile, sample)].function;

@@ -127,8 +127,8 @@ struct cycle_plan callgrind_plan_cycles(const struct profile *profile, event_id 
 	r.plan.component = components.of_function;
 	r.plan.rank = mem_zeroed(profile->functions.len, sizeof *r.plan.rank);
 	r.plan.kept = mem_zeroed(components.sizes.len, sizeof *r.plan.kept);
-	for (event_id each = 0; each < profile->events.len; each++)
-		keep_overcounted_cycles(&r, &components.sizes, each);
+	for (size_t each = 0; each < profile->events.len; each++)
+		keep_overcounted_cycles(&r, &components.sizes, (event_id)each);
 	count_callers(&r);
 	rank_members(&r);
 	for (size_t i = 0; i < QUEUES; i++)

@@ -78,8 +78,8 @@ void callgrind_choose_columns(struct writer *w)
 {
 	struct profile *profile = w->profile;
 	SCOPED(map_deinit) struct map taken = {0};
-	for (event_id i = 0; i < profile->events.len; i++) {
-		event_id event = !i ? w->options->event : i <= w->options->event ? i - 1 : i;
+	for (size_t i = 0; i < profile->events.len; i++) {
+		event_id event = !i ? w->options->event : (event_id)(i - (i <= w->options->event));
 		const struct event *of = &profile->events.at[event];
 		vec_push(&w->columns,
 			 (struct column){event, false, of->counts_samples && each_sample_costs_one(profile, event),

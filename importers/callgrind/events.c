@@ -54,11 +54,12 @@ static struct declaration *find_declaration(const struct reader *r, string_id na
 static struct declaration *declaration_for(struct reader *r, struct text name)
 {
 	string_id column = profile_intern(r->profile, name);
-	if (!find_declaration(r, column)) {
+	uint64_t *index = map_at(&r->declaration_of, column);
+	if (!*index) {
 		vec_push(&r->declarations, (struct declaration){.column = column});
-		*map_at(&r->declaration_of, column) = r->declarations.len;
+		*index = r->declarations.len;
 	}
-	return find_declaration(r, column);
+	return &r->declarations.at[*index - 1];
 }
 
 static bool within_limit(struct reader *r)
@@ -214,9 +215,9 @@ static void make_formula(struct reader *r, struct declaration *declared)
 	if (!expand(r, declared, factors))
 		return;
 	struct formula formula = {declared->event.name ? declared->event.name : declared->column};
-	for (event_id event = 0; event < profile->events.len; event++)
+	for (size_t event = 0; event < profile->events.len; event++)
 		if (factors[event])
-			vec_push(&formula.terms, (struct term){event, factors[event]});
+			vec_push(&formula.terms, (struct term){(event_id)event, factors[event]});
 	if (declared->predefined && formula.terms.len < 2) { // it would be another name for one event
 		vec_free(&formula.terms);
 		return;

@@ -68,8 +68,9 @@ static void check_random_stacks(uint64_t seed, enum charge charge)
 		uint32_t caller = arc->site ? profile.locations.at[arc->site].line : PLACES;
 		uint32_t callee = graph_callee(&profile, arc) - 1;
 		found.passed[arc->thread][caller][callee] += arc->calls;
-		for (event_id event = 0; event < EVENTS; event++)
-			found.cost[arc->thread][caller][callee][event] += profile_arc_cost(&profile, i, event).cost;
+		for (size_t event = 0; event < EVENTS; event++)
+			found.cost[arc->thread][caller][callee][event] +=
+				profile_arc_cost(&profile, i, (event_id)event).cost;
 	}
 	assert_memory_equal(&found, &expected, sizeof expected);
 	assert_int_equal(profile.events.at[0].total.cost, total);
