@@ -267,24 +267,24 @@ static void describe_unit(struct reader *reader)
 // The indexes of the addresses, keyed by unit and ascending in each.
 static vec_keyed group_by_unit(const struct dwarf_file *debug, const uint64_t *addresses, size_t count)
 {
-	SCOPED_VEC vec_keyed order = {0};
+	SCOPED_FREE struct keyed *order = mem_alloc(count, sizeof *order);
 	for (size_t i = 0; i < count; i++)
-		vec_push(&order, (struct keyed){addresses[i], i});
-	sort_keyed(order.at, order.len);
-	SCOPED_VEC vec_u64 ascending = {0};
-	VEC_EACH(item, &order) {
-		vec_push(&ascending, item->key);
-		item->key = debug->units.len;
+		order[i] = (struct keyed){addresses[i], i};
+	sort_keyed(order, count);
+	SCOPED_FREE uint64_t *ascending = mem_alloc(count, sizeof *ascending);
+	for (size_t i = 0; i < count; i++) {
+		ascending[i] = order[i].key;
+		order[i].key = debug->units.len;
 	}
-	SCOPED(claims_deinit) struct claims claims = claims_over(ascending.at, count);
+	SCOPED(claims_deinit) struct claims claims = claims_over(ascending, count);
 	VEC_EACH(range, &debug->ranges)
 		for (size_t i; claims_take(&claims, range->low, range->high, &i);)
-			order.at[i].key = range->unit;
+			order[i].key = range->unit;
 
 	vec_keyed grouped = {0};
-	VEC_EACH(item, &order)
-		if (item->key < debug->units.len)
-			vec_push(&grouped, *item);
+	for (size_t i = 0; i < count; i++)
+		if (order[i].key < debug->units.len)
+			vec_push(&grouped, order[i]);
 	sort_keyed(grouped.at, grouped.len);
 	return grouped;
 }

@@ -242,7 +242,8 @@ static struct bytes inflate_section(const struct elf_file *file, struct bytes st
 	if (!packed_size || size > limit_expanded_size(packed_size))
 		return (struct bytes){0};
 
-	uint8_t *plain = mem_alloc(size, 1);
+	uint8_t *plain = mem_alloc(size + 1, 1);
+	plain[size] = 0; // libdw does not check that the last string ends
 	struct bytes packed = {stored.ptr + c.pos, packed_size};
 	bool whole = method == COMPRESSED_WITH_ZSTD ? ZSTD_decompress(plain, size, packed.ptr, packed.len) == size
 						    : inflate_zlib(packed, plain, size);
