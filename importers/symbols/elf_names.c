@@ -156,6 +156,15 @@ static uint64_t *link_time_addresses(const struct naming_job *job, const struct 
 	return addresses;
 }
 
+static const char *why_unnamed(struct naming_job *job)
+{
+	if (job->module->kind == MODULE_VDSO)
+		return "only its entry points have symbols; install the kernel's debug symbols";
+	return arena_printf(&job->arena,
+			    "%s is stripped; install its debug symbols, or give their folder with --symbols",
+			    job->named_from);
+}
+
 static void name_from_index(struct naming_job *job, const struct elf_search *search, struct elf_index *index)
 {
 	SCOPED_FREE uint64_t *addresses = link_time_addresses(job, index);
@@ -163,11 +172,7 @@ static void name_from_index(struct naming_job *job, const struct elf_search *sea
 	job->named_from =
 		arena_text(&job->arena, text_of((with_symbols ? with_symbols : elf_pair_layout(&index->pair))->path));
 	if (!find_symbols(job, index, addresses) && !with_symbols && !index->mini_debug)
-		job->problem =
-			arena_printf(&job->arena, "%s; install its debug symbols, or give their folder with --symbols",
-				     job->module->kind == MODULE_VDSO
-					     ? "only its entry points have symbols"
-					     : arena_printf(&job->arena, "%s is stripped", job->named_from));
+		job->problem = why_unnamed(job);
 	if (!(job->profile->needs & WITH_SOURCE))
 		return;
 	if (!index->has_dwarf)

@@ -173,21 +173,21 @@ static bool is_running(struct naming_job *job, const struct module *kernel)
 static bool name_from_kallsyms(struct naming_job *job, const struct module *kernel)
 {
 	const struct elf_search search = {job->profile, kernel, job->want, job->capture_path};
-	SCOPED(places_deinit) struct places trusted = {0};
+	SCOPED(places_deinit) struct places places = {0};
 	if (job->capture_path)
-		places_add(&trusted, "%s/kcore_dir/kallsyms", job->capture_path);
-	places_add_copies(&trusted, &(struct elf_search){.want = job->want}, RUNNING_KALLSYMS);
+		places_add(&places, "%s/kcore_dir/kallsyms", job->capture_path);
+	places_add_copies(&places, &(struct elf_search){.want = job->want}, RUNNING_KALLSYMS);
 	// The kernel takes ten times as long to write its list as a copy takes to read, but a copy may lack a module.
 	bool running = is_running(job, kernel);
 	if (running && job->module != kernel)
-		places_add(&trusted, RUNNING_KALLSYMS);
-	places_add_cached(&trusted, &search, profile_text(job->profile, kernel->identity), "kallsyms");
+		places_add(&places, RUNNING_KALLSYMS);
+	places_add_cached(&places, &search, profile_text(job->profile, kernel->identity), "kallsyms");
 	if (running)
-		places_add(&trusted, RUNNING_KALLSYMS);
-	size_t trusted_count = trusted.paths.len;
-	places_add_copies(&trusted, &search, "kallsyms");
-	for (size_t i = 0; i < trusted.paths.len; i++)
-		if (try_list(job, kernel, trusted.paths.at[i], i >= trusted_count))
+		places_add(&places, RUNNING_KALLSYMS);
+	size_t trusted_count = places.paths.len;
+	places_add_copies(&places, &search, "kallsyms");
+	for (size_t i = 0; i < places.paths.len; i++)
+		if (try_list(job, kernel, places.paths.at[i], i >= trusted_count))
 			return true;
 	return false;
 }

@@ -124,6 +124,12 @@ def test_a_function_is_in_the_file_that_defines_it_and_is_one_row_inlined_or_not
     assert [row["function"] for row in report("top", capture, "--inline")["rows"]].count("scaled(int)") == 1
 
 
+@pytest.mark.threads
+def test_captures_that_share_a_program_get_the_same_lines_together_as_alone(program, tmp_path):
+    captures = [program.capture(tmp_path / f"{part}.data", own_code(program)[part::4]) for part in range(4)]
+    assert by_line(*captures, "--jobs", "4") == expected_of(program)[0]
+
+
 def test_each_call_is_on_the_line_of_its_own_call_instruction(tmp_path):
     source = "void f(void) {}\nint main(void) {\nf();\nf();\nreturn 0;\n}"
     tool("gcc", "-g", "-xc", "-", "-o", tmp_path / "app", input=source)
