@@ -17,6 +17,10 @@
 #define LIMIT_TREE_FRAMES_ALLOWANCE (UINT64_C(16) << 20)
 #define LIMIT_TREE_FRAMES_PER_BYTE 16U
 
+// Steps in the search for loops on the lines of one .gcno: the allowance plus so many for each byte.
+#define LIMIT_GCOV_STEPS_ALLOWANCE (INT64_C(1) << 26)
+#define LIMIT_GCOV_STEPS_PER_BYTE 16
+
 // Compressed data may grow to the allowance plus so many times its own size.
 #define LIMIT_EXPANSION_ALLOWANCE (UINT64_C(64) << 20)
 #define LIMIT_EXPANSION_RATIO 1000U

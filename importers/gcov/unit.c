@@ -4,9 +4,6 @@
 #include "importers/gcov/coverage.h"
 #include "model/base/file.h"
 
-// Compiled code needs less than one step for each byte of its notes.
-enum { STEP_ALLOWANCE = 1 << 26, STEPS_PER_BYTE = 16 };
-
 struct function_records {
 	struct gcov_record head;
 	struct cursor graph; // the records up to the next function
@@ -297,7 +294,7 @@ static bool read_files(struct reader *r, const struct unit *unit, const struct r
 		return false;
 	r->out->cut |= r->counters.cut;
 
-	r->flow.steps_left = STEP_ALLOWANCE + (int64_t)unit->notes->data.len * STEPS_PER_BYTE;
+	r->flow.steps_left = LIMIT_GCOV_STEPS_ALLOWANCE + (int64_t)unit->notes->data.len * LIMIT_GCOV_STEPS_PER_BYTE;
 	VEC_EACH(function, &r->functions)
 		if (!read_function(r, function->head, function->graph))
 			return false;
