@@ -121,7 +121,7 @@ static void add_arcs(struct profile *profile, const struct samples *samples, enu
 	location_id site_count = (location_id)profile->locations.len;
 	r.sites = mem_alloc(site_count, sizeof *r.sites);
 	r.site_arcs = mem_alloc(site_count, sizeof *r.site_arcs);
-	vec_extend(&r.arc_seen, profile->arcs.len + 1);
+	vec_extend(&r.arc_seen, 1);
 	r.targets = mem_zeroed(profile->functions.len, sizeof *r.targets);
 	r.function_seen = mem_zeroed(profile->functions.len, sizeof *r.function_seen);
 	for (location_id i = 0; i < site_count; i++)

@@ -257,3 +257,10 @@ def test_a_perf_recording_reads_back_with_every_cost(sampled, tmp_path):
 def test_kcachegrind_loads_our_files_without_a_message(counted, tmp_path):
     assert loader_messages(converted(counted, tmp_path, "--split", "thread", "--instructions")) == []
     assert loader_messages(converted(FIXTURES / "written.callgrind", tmp_path)) == []
+
+
+@pytest.mark.parametrize("command", ["./app 10", "./link-to-it"])
+def test_the_main_module_is_found_and_kept(command, tmp_path):
+    path = from_text((FIXTURES / "valgrind.callgrind").read_text().replace("./app 10", command), tmp_path)
+    text = converted(path, tmp_path, name="again.callgrind").read_text()
+    assert text.count("#: main\n") == 1 and "#: main\nob=(1) /src/app\n" in text
