@@ -1,23 +1,40 @@
 #include "importers/etw/decode.h"
 
+#include <pthread.h>
+
 #include "importers/etw/xca.h"
 #include "model/base/parallel.h"
 
-enum { BATCH_BYTES = 512 << 10, BATCH_BUFFERS = 128, RECORDS_AT_ONCE = 32 };
+enum { RECORDS_AT_ONCE = 32 };
+
+// Decoding runs so far ahead of taking, or further to give each thread a buffer.
+enum { WINDOW_BYTES = 1 << 20, WINDOW_SLOTS = 16, MOST_THREADS = WINDOW_SLOTS / 2 };
 
 // The kernel maps the neighbours of a page along with it, up to a huge page.
 #define MAPPING_REACH ((size_t)2 << 20)
 
-struct batch {
-	struct decoded slots[BATCH_BUFFERS];
-	size_t count;
+struct slot {
+	struct decoded decoded;
+	size_t length; // of the buffer, which the taker may change
+	bool ready;
 };
 
-// One batch is taken while the next is decoded.
+// A part of a file that has been read.
+struct stretch {
+	struct input *in;
+	size_t start, end;
+};
+
+// Buffer i uses slot i % WINDOW_SLOTS from when a thread claims it until it is taken.
 struct pipeline {
+	struct trace *trace;
 	struct pass *pass;
-	struct pass settings; // a copy that stays still while threads run
-	struct batch batches[2], *decoding, *ready;
+	struct progress *progress;
+	unsigned threads;
+	pthread_mutex_t lock; // for all that follows
+	pthread_cond_t has_room, has_ready;
+	struct slot slots[WINDOW_SLOTS];
+	size_t claimed, taken, window_bytes;
 	bool stopped;
 };
 
@@ -88,80 +105,114 @@ static void decode(const struct pass *pass, struct decoded *decoded)
 		decoded->damage = "a buffer holds a record of an impossible kind or size";
 }
 
-static void run_step(void *context, size_t item)
+static bool all_claimed(const struct pipeline *p)
 {
-	struct pipeline *pipeline = context;
-	if (item) {
-		decode(&pipeline->settings, &pipeline->decoding->slots[item - 1]);
+	return p->stopped || p->claimed == p->trace->buffers.len;
+}
+
+// Decodes the next buffer if the window has room. The lock is held, except meanwhile.
+static bool decode_next(struct pipeline *p)
+{
+	size_t open = p->claimed - p->taken;
+	if (all_claimed(p) || open == WINDOW_SLOTS || (p->window_bytes >= WINDOW_BYTES && open > p->threads))
+		return false;
+	struct slot *slot = &p->slots[p->claimed % WINDOW_SLOTS];
+	struct buffer *buffer = &p->trace->buffers.at[p->claimed++];
+	slot->length = buffer->length;
+	p->window_bytes += slot->length;
+	pthread_mutex_unlock(&p->lock);
+
+	struct decoded *decoded = &slot->decoded;
+	free((void *)decoded->extract.ptr);
+	*decoded = (struct decoded){buffer, decoded->records, decoded->copies, .first_time = NO_TIME};
+	decoded->records.len = decoded->copies.len = 0;
+	decode(p->pass, decoded);
+
+	pthread_mutex_lock(&p->lock);
+	slot->ready = true;
+	pthread_cond_signal(&p->has_ready);
+	return true;
+}
+
+static void release_pages(struct stretch stretch)
+{
+	if (!stretch.in)
 		return;
-	}
-	for (size_t i = 0; i < pipeline->ready->count && !pipeline->stopped; i++)
-		pipeline->stopped = !pipeline->pass->take(pipeline->pass->context, &pipeline->ready->slots[i]);
+	struct input view = {.data = stretch.in->data, .mapped = stretch.in->mapped};
+	view.released = stretch.start & ~(MAPPING_REACH - 1);
+	input_release(&view, (stretch.end | (MAPPING_REACH - 1)) + 1);
 }
 
-// Takes buffers from `*next` on, and gives the number of bytes that they expand to.
-static size_t plan_batch(struct batch *batch, struct trace *trace, size_t *next, unsigned jobs)
+// Buffers are not visited in the file's order, so each stretch of neighbours gives back its own pages.
+static void extend_stretch(struct stretch *stretch, const struct buffer *buffer)
 {
-	size_t bytes = 0;
-	for (batch->count = 0; batch->count < BATCH_BUFFERS && *next < trace->buffers.len; batch->count++) {
-		if (bytes >= BATCH_BYTES && batch->count >= jobs)
-			break;
-		struct decoded *slot = &batch->slots[batch->count];
-		bytes += trace->buffers.at[*next].length;
-		free((void *)slot->extract.ptr);
-		*slot = (struct decoded){&trace->buffers.at[(*next)++], slot->records, slot->copies,
-					 .first_time = NO_TIME};
-		slot->records.len = slot->copies.len = 0;
-	}
-	return bytes;
+	struct stretch own = {buffer->in, buffer->offset, buffer->offset + buffer->body.len};
+	struct stretch both = {own.in, MIN(own.start, stretch->start), MAX(own.end, stretch->end)};
+	bool near = own.in == stretch->in && both.end - both.start <= 2 * MAPPING_REACH;
+	if (!near)
+		release_pages(*stretch);
+	*stretch = near ? both : own;
 }
 
-// Buffers are not visited in the file's order, so each run of neighbours gives back its own pages.
-static void release_pages(const struct batch *batch)
+// It decodes too whenever it would wait, and so needs no other thread.
+static void take_all(struct pipeline *p)
 {
-	for (size_t i = 0; i < batch->count;) {
-		const struct buffer *first = batch->slots[i].buffer;
-		size_t start = first->offset, end = start;
-		for (; i < batch->count; i++) {
-			const struct buffer *next = batch->slots[i].buffer;
-			if (next->in != first->in || next->offset > end + MAPPING_REACH ||
-			    next->offset + MAPPING_REACH < start)
-				break;
-			start = MIN(start, next->offset);
-			end = MAX(end, next->offset + next->body.len);
-		}
-		struct input range = {.data = first->in->data, .mapped = first->in->mapped};
-		range.released = start & ~(MAPPING_REACH - 1);
-		input_release(&range, (end | (MAPPING_REACH - 1)) + 1);
+	struct stretch stretch = {0};
+	while (!p->stopped && p->taken < p->trace->buffers.len) {
+		struct slot *slot = &p->slots[p->taken % WINDOW_SLOTS];
+		while (!slot->ready)
+			if (!decode_next(p))
+				pthread_cond_wait(&p->has_ready, &p->lock);
+		pthread_mutex_unlock(&p->lock);
+
+		if (!slot->decoded.buffer->extracted)
+			extend_stretch(&stretch, slot->decoded.buffer);
+		bool goes_on = p->pass->take(p->pass->context, &slot->decoded);
+		progress_add(p->progress, slot->length);
+
+		pthread_mutex_lock(&p->lock);
+		p->stopped = !goes_on;
+		p->window_bytes -= slot->length;
+		slot->ready = false;
+		if (p->claimed - ++p->taken <= WINDOW_SLOTS / 2) // waking threads for each free slot would cost more
+			pthread_cond_broadcast(&p->has_room);
 	}
+	pthread_cond_broadcast(&p->has_room);
+	release_pages(stretch);
+}
+
+static void run_thread(void *context, size_t item)
+{
+	struct pipeline *p = context;
+	pthread_mutex_lock(&p->lock);
+	if (!item)
+		take_all(p);
+	while (!all_claimed(p))
+		if (!decode_next(p))
+			pthread_cond_wait(&p->has_room, &p->lock);
+	pthread_mutex_unlock(&p->lock);
 }
 
 bool decode_buffers(struct trace *trace, struct pass *pass, const struct request *want)
 {
-	SCOPED_FREE struct pipeline *pipeline = mem_zeroed(1, sizeof *pipeline);
-	pipeline->pass = pass;
 	uint64_t total = 0;
 	VEC_EACH(buffer, &trace->buffers)
 		total += buffer->length;
 	progress_begin(want->progress, "reading", total);
-	unsigned jobs = total > BATCH_BYTES ? MAX(want->jobs, 1) : 1;
-
-	size_t next = 0, round = 0;
-	do {
-		pipeline->decoding = &pipeline->batches[round % 2];
-		pipeline->ready = &pipeline->batches[++round % 2];
-		pipeline->settings = *pass;
-		size_t bytes = plan_batch(pipeline->decoding, trace, &next, jobs);
-		parallel_for(jobs, 1 + pipeline->decoding->count, run_step, pipeline);
-		release_pages(pipeline->decoding);
-		progress_add(want->progress, bytes);
-	} while (pipeline->decoding->count && !pipeline->stopped);
-
-	for (size_t i = 0; i < 2 * BATCH_BUFFERS; i++) {
-		struct decoded *slot = &pipeline->batches[i % 2].slots[i / 2];
-		vec_free(&slot->records);
-		vec_free(&slot->copies);
-		free((void *)slot->extract.ptr);
+	struct pipeline p = {
+		.trace = trace,
+		.pass = pass,
+		.progress = want->progress,
+		.threads = total > WINDOW_BYTES && want->jobs ? MIN(want->jobs, MOST_THREADS) : 1,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.has_room = PTHREAD_COND_INITIALIZER,
+		.has_ready = PTHREAD_COND_INITIALIZER,
+	};
+	parallel_for(p.threads, p.threads, run_thread, &p);
+	for (struct slot *slot = p.slots; slot < p.slots + WINDOW_SLOTS; slot++) {
+		vec_free(&slot->decoded.records);
+		vec_free(&slot->decoded.copies);
+		free((void *)slot->decoded.extract.ptr);
 	}
-	return !pipeline->stopped;
+	return !p.stopped;
 }

@@ -19,9 +19,9 @@ struct decoded {
 
 struct pass {
 	uint64_t wanted, timed; // sets of record kinds
-	bool extracts; // copy the timed records of each compressed buffer, in one piece; `take` may clear this
+	_Atomic bool extracts; // copy the timed records of each compressed buffer, in one piece; `take` may clear this
 	bool unpack_switches;
-	// Returning false ends the pass. Runs on any thread, but never on two at once.
+	// Returning false ends the pass. It runs on one thread.
 	bool (*take)(void *context, struct decoded *decoded);
 	void *context;
 };

@@ -4,7 +4,7 @@ import pytest
 from etl_scenes import APP, MS, NTDLL, PID, TID, kernel_base, machine, user_stack
 from etl_support import info, on_capture, samples_by, stacks, totals
 from etl_writer import READY, Etl
-from support import refusal, report
+from support import profkit, refusal, report
 
 KERNEL, HEAP = kernel_base(Etl()), 0x900
 
@@ -49,6 +49,15 @@ def test_dpcs_and_isrs_are_timed_by_routine_and_cpu():
         etl.interrupt(i * MS, i * MS + 10, KERNEL + 0x10, kind, cpu=1)
     assert totals(etl) == {"dpc": 3000, "isr": 2000}
     assert samples_by(etl, "cpu", "module", by="cpu,module", args=["--event", "dpc"]) == {(1, "ntoskrnl.exe"): 3}
+
+
+@pytest.mark.parametrize("sampled_ms, is_known", [(100, True), (10, False)])
+def test_samples_give_utilisation_only_if_they_cover_all_cpus(sampled_ms, is_known):
+    etl = machine(duration=100 * MS)
+    for i in range(sampled_ms):
+        etl.sample(i * MS, TID, APP)
+        etl.sample(i * MS, 0, KERNEL, cpu=1)
+    assert ("Used" in on_capture(profkit, etl, "cpus")) == is_known
 
 
 def heap_stacks(etl, event):
