@@ -231,9 +231,9 @@ static void put_node(const struct picture *p, const struct node *node)
 	put_format(p->out, "\tn%td [label=\"", node - p->nodes.at);
 	put_name(p->out, name);
 	if (function->module) {
-		SCOPED_FREE char *module =
-			mem_printf("[%s]", profile_text(profile, profile->modules.at[function->module].name));
-		put_name(p->out, text_of(module));
+		const char *module = profile_text(profile, profile->modules.at[function->module].name);
+		SCOPED_FREE char *bracketed = mem_printf("[%s]", module);
+		put_name(p->out, text_of(*module == '[' ? module : bracketed));
 	}
 	put_string(p->out, node->self == node->inclusive ? "self " : "");
 	put_cost(p, node->inclusive);

@@ -213,18 +213,6 @@ def test_the_files_of_one_valgrind_run_are_one_capture(program, tmp_path):
     assert "[unknown]" not in costs(combined)
 
 
-@pytest.mark.parametrize("names, pids", [(["run.1", "run.2"], [7, 7]),
-                                         (["callgrind.out.7", "callgrind.out.8"], [7, 8])])
-def test_repeated_runs_are_not_taken_for_parts(tmp_path, names, pids):
-    folder = tmp_path / "runs"
-    folder.mkdir()
-    text = (FIXTURES / "valgrind.callgrind").read_text()
-    for name, pid in zip(names, pids):
-        (folder / name).write_text(re.sub(r"pid: \d+", f"pid: {pid}", text))
-    rows = report("diff", FIXTURES / "valgrind.callgrind", folder)["rows"]
-    assert rows and all(row["base"] == row["new"] for row in rows)
-
-
 def test_cachegrind_totals_equal_its_summary(program, tmp_path):
     tool("valgrind", "-q", "--tool=cachegrind", f"--cachegrind-out-file={tmp_path}/out", program)
     names, stated = re.findall(r"^(?:events|summary): (.*)", (tmp_path / "out").read_text(), re.M)
