@@ -5,6 +5,9 @@
 
 #define LIMIT_STACK_DEPTH (1U << 20) // frames in one stack
 #define LIMIT_NAME_BYTES (1U << 20) // one function, file or thread name
+#define LIMIT_MANGLED_BYTES 8192 // a longer C++ or Rust symbol is shown as it is
+#define LIMIT_DEMANGLED_BYTES (1U << 16) // and so is one that unfolds to more
+#define LIMIT_DWARF_DEPTH 1024U // nested scopes and inlined calls
 #define LIMIT_EVENTS 4096U
 #define LIMIT_CPUS 16384U
 #define LIMIT_ARCHIVE_NESTING 4U // an archive in an archive

@@ -5,23 +5,18 @@
 
 #include "model/base/text.h"
 #include "model/base/vec.h"
-
-enum {
-	// libiberty refuses C++ symbols of over 1,024 characters unless told that the stack will hold them.
-	LONGEST_SYMBOL = 8192,
-	// Back-references let a short symbol stand for a name of any length.
-	LONGEST_NAME = 1 << 16,
-};
+#include "model/limits.h"
 
 struct sink {
 	vec_char name;
 	jmp_buf too_long;
 };
 
+// Back-references let a short symbol stand for a name of any length.
 static void append(const char *part, size_t length, void *context)
 {
 	struct sink *sink = context;
-	if (sink->name.len + length > LONGEST_NAME)
+	if (sink->name.len + length > LIMIT_DEMANGLED_BYTES)
 		longjmp(sink->too_long, 1);
 	vec_append(&sink->name, part, length);
 }
@@ -34,6 +29,7 @@ static bool run_demanglers(const char *symbol, int options, struct sink *sink)
 	if (rust_demangle_callback(symbol, options, append, sink))
 		return true;
 	sink->name.len = 0;
+	// Without the flag, symbols of over 1,024 characters are refused for fear of a small stack.
 	return cplus_demangle_v3_callback(symbol, options | DMGL_NO_RECURSE_LIMIT, append, sink);
 }
 
@@ -42,7 +38,7 @@ static char *demangle_with(const char *symbol, int options)
 	if (symbol[0] != '_' || !symbol[1] || !strchr("ZRG", symbol[1]))
 		return NULL;
 	const char *suffix = strchrnul(symbol, '@'); // a version, or @plt
-	if (suffix - symbol > LONGEST_SYMBOL)
+	if (suffix - symbol > LIMIT_MANGLED_BYTES)
 		return NULL;
 	SCOPED_FREE char *stem = *suffix ? mem_printf("%.*s", (int)(suffix - symbol), symbol) : NULL;
 	struct sink sink = {0};

@@ -5,8 +5,6 @@
 #include "importers/symbols/line_table.h"
 #include "model/base/sort.h"
 
-enum { DEEPEST_SCOPE = 1024 };
-
 // An entry whose children are being visited.
 struct scope {
 	Dwarf_Die die;
@@ -207,7 +205,7 @@ static void walk_unit(struct reader *reader, bool thorough)
 	Dwarf_Die die;
 	for (bool more = !dwarf_child(&reader->root, &die); more && reader->unplaced.left;) {
 		int tag = dwarf_tag(&die);
-		if (reader->scopes.len < DEEPEST_SCOPE && is_worth_opening(reader, &die, tag, thorough)) {
+		if (reader->scopes.len < LIMIT_DWARF_DEPTH && is_worth_opening(reader, &die, tag, thorough)) {
 			vec_push(&reader->scopes, (struct scope){die, tag});
 			bool is_leaf = tag == DW_TAG_subprogram && !thorough && !wants_inlines(reader);
 			if (!is_leaf && !dwarf_child(&vec_last(&reader->scopes).die, &die))

@@ -12,10 +12,11 @@ def recording(bench, name, command):
 def run(bench):
     if not bench.has("perf", "python3-dbg", "node"):
         return
-    for size, rounds in (("small", 50), ("usual", 1000)):
+    # Of a tenth of a second of samples, most of our time is that of inflating the C library's debug file.
+    for size, rounds, speed in (("small", 50, 10), ("usual", 1000, 50)):
         data = recording(bench, f"lines-{size}.data", f'python3-dbg -c "{PYTHON_WORK.format(rounds)}"')
         bench.compare(f"top --self --by line, python3-dbg, {size}", ["top", "--self", "--by", "line", data],
-                      [*REPORT, data, "--sort", "srcline"], "perf report --sort srcline", speed=50)
+                      [*REPORT, data, "--sort", "srcline"], "perf report --sort srcline", speed=speed)
     bench.compare("top --self as JSON, with files, python3-dbg", ["top", "--self", "--format", "json", data],
                   [*REPORT, data, "--sort", "sym,srcfile"], "perf report --sort sym,srcfile", speed=10)
     data = recording(bench, "node-start.data", "node -e 0")
