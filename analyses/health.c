@@ -79,8 +79,9 @@ void health_remark_on_names(const struct health *health, const struct profile *p
 	if (unnamed >= NOTABLE_NAMELESSNESS)
 		report_remark(report, "No names: %.1f%% of the cost, most of it in %s; %s.", unnamed,
 			      module->name ? profile_text(profile, module->name) : "no known module",
-			      module->kind != MODULE_NAMED ? "give binaries and their debug files with --symbols"
-							   : "the capture does not say what ran there");
+			      module->kind != MODULE_NAMED || module->problem
+				      ? "give binaries and their debug files with --symbols"
+				      : "the capture does not say what ran there");
 }
 
 void health_note_missing_files(const struct health *health, struct profile *profile)

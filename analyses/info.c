@@ -19,7 +19,7 @@ static const char *title_for(struct report *report, const char *prefix, const ch
 				   : !strcmp(key, "cpu") ? "CPU"
 							 : key);
 	for (char *c = title; *c; c++)
-		*c = *c == '_' ? ' ' : *c;
+		*c = *c == '_' || *c == '.' ? ' ' : *c;
 	*title = (char)toupper((uint8_t)*title);
 	return title;
 }
@@ -140,7 +140,7 @@ static void add_module_columns(struct table *table, const char *unit)
 	table_add_column(table, "self_percent", "%", VALUE_PERCENT);
 	table_add_column(table, "symbols", NULL, VALUE_TEXT);
 	table_add_column(table, "problem", NULL, VALUE_TEXT);
-	table_add_column(table, NULL, "Names", VALUE_SOURCE);
+	table_add_column(table, NULL, "Names", VALUE_PROSE);
 }
 
 static void add_modules(const struct profile *profile, const vec_event *events, size_t limit, struct report *report)

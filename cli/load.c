@@ -1,35 +1,32 @@
 #include "cli/load.h"
 
+#include <libgen.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "analyses/merge.h"
 #include "analyses/rewrite.h"
-#include "model/units.h"
+#include "model/base/file.h"
 
-static bool is_file(const struct stat *file, const char *path)
+static bool is_file(uint64_t identity, const char *path)
 {
-	struct stat other;
-	return path && !(strcmp(path, "-") ? stat(path, &other) : fstat(STDIN_FILENO, &other)) &&
-	       other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+	return path && file_identity(path) == identity;
 }
 
 static bool check_output(const struct options *options, const struct captures *captures, struct error *err)
 {
-	struct stat output;
-	if (!options->output || !strcmp(options->output, "-") || stat(options->output, &output) ||
-	    !S_ISREG(output.st_mode))
+	struct stat status;
+	const char *path = options->output;
+	if (!path || !strcmp(path, "-") || stat(path, &status) || !S_ISREG(status.st_mode))
 		return true;
-	bool clash = is_file(&output, options->request.exe) || is_file(&output, options->rules);
-	SCOPED_FREE char *real_output = realpath(options->output, NULL);
-	SCOPED_FREE char *folder = mem_printf("%s", real_output ? real_output : "/");
-	*strrchr(folder, '/') = '\0';
-	struct stat parent;
-	bool has_parent = !stat(folder, &parent) && text_starts(text_base_name(text_of(options->output)), "data");
+	// Where a whole folder is one capture, its files are called data, data.0 and so on.
+	SCOPED_FREE char *copy = mem_printf("%s", path);
+	uint64_t file = file_identity(path),
+		 folder = file_name_matches(path, "data data.[0-9]*") ? file_identity(dirname(copy)) : file;
+	bool clash = is_file(file, options->request.exe) || is_file(file, options->rules);
 	VEC_EACH(capture, &captures->found)
 		VEC_EACH(in, &capture->inputs)
-			clash |= is_file(&output, in->path) || (has_parent && is_file(&parent, in->path));
-	return !clash || fail(err, "%s: the output is also an input; choose another name with -o", options->output);
+			clash |= is_file(file, in->path) || is_file(folder, in->path);
+	return !clash || fail(err, "%s: the output is also an input; choose another name with -o", path);
 }
 
 bool find_captures(const vec_string *paths, enum capture_use use, const struct options *options, struct captures *out,

@@ -7,8 +7,9 @@
 #include "model/base/suggest.h"
 #include "model/version.h"
 
-const struct command *const commands[] = {&info_command, &top_command,      &calls_command,   &tree_command,
-					  &cpus_command, &annotate_command, &convert_command, NULL};
+const struct command *const commands[] = {
+	&info_command,    &top_command,  &calls_command, &tree_command,  &cpus_command, &annotate_command,
+	&convert_command, &diff_command, &check_command, &batch_command, NULL};
 
 const struct command *command_named(const char *name)
 {

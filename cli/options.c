@@ -193,6 +193,8 @@ bool options_parse(const struct command *command, int count, char **arguments, s
 	if (options->help)
 		return true;
 
+	if (options->format == NOT_GIVEN && command->bit == FOR_BATCH)
+		options->format = FORMAT_TEXT;
 	if (options->format == NOT_GIVEN)
 		options->format = options->excel ? FORMAT_CSV : format_for_path(options->output);
 	if (options->format >= FORMAT_JUNIT && !(command->bit & (FOR_CHECK | FOR_BATCH)))

@@ -20,8 +20,7 @@ static struct terminal terminal_at(int fd)
 	return (struct terminal){size.ws_col, !(no_colour && *no_colour) && !(kind && !strcmp(kind, "dumb"))};
 }
 
-// Progress would be drawn over a result that goes to the terminal.
-static bool open_result(struct output *out, const char *path, struct error *err)
+bool open_result(struct output *out, const char *path, struct error *err)
 {
 	if (!output_open(out, path, err))
 		return false;
@@ -46,14 +45,15 @@ bool write_report(const struct report *report, const struct options *options, co
 	return output_commit(&out, err);
 }
 
-bool write_export(const struct exporter *exporter, struct loaded *loaded, const struct options *options,
-		  const char *path, struct error *err)
+bool write_export(const struct exporter *exporter, struct loaded *loaded, const struct report *comparison,
+		  const struct options *options, const char *path, struct error *err)
 {
 	struct export_options export;
 	SCOPED(output_deinit) struct output out = {0};
 	if (!options_for_export(options, &export, err) || !open_result(&out, path, err))
 		return false;
 	export.title = text_base_name(text_of(loaded->name)).ptr;
+	export.comparison = comparison;
 	export.event = loaded->events.len ? loaded->events.at[0] : 0;
 	progress_begin(options->request.progress, "writing", 0);
 	if (!exporter->write(&loaded->profile, &export, &out, err))
@@ -109,5 +109,5 @@ bool write_conversion(const struct exporter *exporter, struct loaded *loaded, co
 	if (options->events)
 		events_keep(&loaded->profile, &loaded->events);
 	tell_health(loaded, NULL);
-	return write_export(exporter, loaded, options, path, err);
+	return write_export(exporter, loaded, NULL, options, path, err);
 }

@@ -4,10 +4,13 @@
 #include "cli/load.h"
 #include "model/report.h"
 
+// As output_open, and ends the progress display if it could be drawn over the result.
+bool open_result(struct output *out, const char *path, struct error *err);
+
 // In the format that the options name. A NULL path is standard output.
 bool write_report(const struct report *report, const struct options *options, const char *path, struct error *err);
-bool write_export(const struct exporter *exporter, struct loaded *loaded, const struct options *options,
-		  const char *path, struct error *err);
+bool write_export(const struct exporter *exporter, struct loaded *loaded, const struct report *comparison,
+		  const struct options *options, const char *path, struct error *err);
 
 // The same for a profile as it was loaded: checks it first, and keeps only the events that were asked for.
 bool write_conversion(const struct exporter *exporter, struct loaded *loaded, const struct options *options,

@@ -17,6 +17,9 @@ struct export_options {
 	bool instructions; // callgrind, pprof: addresses as well as lines
 	uint64_t min_duration; // chrome: leave out slices shorter than this, in ns
 	double min_share; // pictures: leave out what has less of the total, from 0 to 1; negative for the default
+	// From `diff`: the profile's event 0 is the base, `event` is the new side, and this holds the verdicts. Else
+	// NULL.
+	const struct report *comparison;
 	vec_string source_folders;
 	struct csv_style csv;
 };
@@ -31,6 +34,7 @@ struct exporter {
 	// if the user asked for that.
 	bool (*write)(struct profile *profile, const struct export_options *options, struct output *out,
 		      struct error *err);
+	bool shows_two_sides; // it can be the output of `diff`
 };
 
 // Ends in NULL.

@@ -14,6 +14,7 @@ struct finder {
 	enum capture_use use;
 	struct captures *out;
 	struct map capture_of_family; // by the family's hash; plus one
+	struct map gathered_files; // by file_identity
 	vec_u32 empty_files; // indexes of the rejected
 };
 
@@ -27,6 +28,12 @@ static void add_input(struct finder *finder, const struct importer *importer, co
 		      const char *name, const char *relative)
 {
 	struct captures *out = finder->out;
+	// A file that is met again, as through its folder and by name, is one part of its capture and not two.
+	uint64_t identity = importer->gathers_folder ? file_identity(in.path) : 0;
+	if (identity && (*map_at(&finder->gathered_files, identity))++) {
+		input_deinit(&in);
+		return;
+	}
 	if (finder->use == CAPTURES_MERGED && importer->sums_its_files)
 		family = "";
 	uint64_t alone = 0, *capture = &alone;
@@ -89,12 +96,6 @@ static int by_name(const FTSENT **a, const FTSENT **b)
 	return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-static bool is_same_file(const struct stat *status, const char *path)
-{
-	struct stat other;
-	return path && !stat(path, &other) && other.st_dev == status->st_dev && other.st_ino == status->st_ino;
-}
-
 // Lists the files under a folder, and adds the folders in it that are captures. Hidden entries and links to folders
 // are not followed.
 static void walk(struct finder *finder, const char *root, struct arena *arena, vec_string *files)
@@ -112,7 +113,7 @@ static void walk(struct finder *finder, const char *root, struct arena *arena, v
 			error_set(&why, "%s: cannot read it: %s; make it readable", path, strerror(entry->fts_errno));
 			reject(finder, path, relative, &why);
 		} else if (entry->fts_info == FTS_D && entry->fts_level) {
-			if (is_same_file(entry->fts_statp, finder->out->excluded) ||
+			if ((finder->out->excluded && file_identity(path) == file_identity(finder->out->excluded)) ||
 			    add_owned_folder(finder, path, relative))
 				fts_set(tree, entry, FTS_SKIP);
 		} else if (entry->fts_info == FTS_F ||
@@ -212,6 +213,7 @@ void captures_find(const vec_string *paths, enum capture_use use, const struct r
 	VEC_EACH(capture, &out->found)
 		vec_sort(&capture->inputs, by_path);
 	map_deinit(&finder.capture_of_family);
+	map_deinit(&finder.gathered_files);
 	vec_free(&finder.empty_files);
 }
 

@@ -1,6 +1,5 @@
 #include "importers/identify.h"
 
-// Files that people give by mistake.
 static const struct {
 	const char *start, *advice;
 } look_alikes[] = {
@@ -14,16 +13,21 @@ static const struct {
 	{"version https://git-lfs", "it is a Git LFS pointer; fetch the file itself with git lfs pull"},
 };
 
-static void explain_unknown(const struct input *in, struct bytes head, struct error *why)
+const char *advice_on_look_alike(struct bytes head)
 {
-	const char *advice =
-		"it is in no format that profkit reads; see profkit --help for those, or force one with --from";
 	for (size_t i = 0; i < COUNT_OF(look_alikes); i++)
 		if (text_starts((struct text){(const char *)head.ptr, head.len}, look_alikes[i].start))
-			advice = look_alikes[i].advice;
+			return look_alikes[i].advice;
+	return NULL;
+}
+
+static const char *explain_unknown(struct bytes head)
+{
+	if (advice_on_look_alike(head))
+		return advice_on_look_alike(head);
 	if (memchr(head.ptr, '\r', head.len) && !memchr(head.ptr, '\n', head.len) && !memchr(head.ptr, 0, head.len))
-		advice = "its lines end in a lone carriage return; convert it with tr '\\r' '\\n'";
-	input_error(why, in, false, 0, "%s", advice);
+		return "its lines end in a lone carriage return; convert it with tr '\\r' '\\n'";
+	return "it is in no format that profkit reads; see profkit --help for those, or force one with --from";
 }
 
 struct identity identify(struct input *in, const struct request *want, struct error *why)
@@ -38,7 +42,7 @@ struct identity identify(struct input *in, const struct request *want, struct er
 	}
 	struct identity identity = {.importer = want->from ? importer_named(want->from) : importer_for(head)};
 	if (!identity.importer)
-		explain_unknown(in, head, why);
+		input_error(why, in, false, 0, "%s", explain_unknown(head));
 	else if (identity.importer->family && !in->loaded)
 		identity.family = identity.importer->family(in->path, head);
 	return identity;

@@ -9,5 +9,8 @@ struct identity {
 	bool empty, unreadable;
 };
 
+// For a file that people give by mistake, such as UTF-16 text or a program: what it is, and the cure. Else NULL.
+const char *advice_on_look_alike(struct bytes head);
+
 // Without an importer, `why` says what is wrong with the file.
 struct identity identify(struct input *in, const struct request *want, struct error *why);

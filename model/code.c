@@ -8,7 +8,8 @@ module_id profile_module(struct profile *profile, struct module module)
 {
 	if (!module.path && !module.identity)
 		return 0;
-	struct index_search search = index_search(&profile->module_index, hash_u64(module.path));
+	struct index_search search =
+		index_search(&profile->module_index, hash_u64(pair_key(module.path, module.identity)));
 	for (module_id id; index_next(&search, &id);) {
 		const struct module *known = &profile->modules.at[id];
 		if (known->path == module.path && known->identity == module.identity && known->kind == module.kind)

@@ -61,8 +61,14 @@ bool profile_require(const struct profile *profile, unsigned aspects, struct err
 		{WITH_TIMES, "times were not recorded; use a capture of perf or ETW"},
 		{WITH_LABELS, "it has no labels; only pprof files carry them"},
 	};
+	// A summary can state inclusive costs and still name no caller.
+	unsigned has = profile->has;
+	bool names_a_caller = profile->shape == SHAPE_STACKS || !profile->states_inclusive;
+	VEC_EACH(arc, &profile->arcs)
+		names_a_caller |= arc->site != 0;
+	has &= names_a_caller ? ~0U : ~(unsigned)WITH_STACKS;
 	for (size_t i = 0; i < COUNT_OF(lacks); i++)
-		if (aspects & ~profile->has & lacks[i].aspect)
+		if (aspects & ~has & lacks[i].aspect)
 			return fail(err, "%s", lacks[i].lack);
 	return true;
 }

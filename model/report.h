@@ -7,6 +7,7 @@
 enum value_type {
 	VALUE_TEXT,
 	VALUE_NAME, // text that a narrow terminal may shorten
+	VALUE_PROSE, // a sentence; never shortened
 	VALUE_SOURCE, // text whose blanks matter
 	VALUE_ID, // a pid, a line: never grouped in thousands
 	VALUE_COUNT,
@@ -19,6 +20,11 @@ enum value_type {
 	VALUE_REAL,
 	VALUE_BAR, // a percentage, drawn
 };
+
+static inline bool is_text_type(enum value_type type)
+{
+	return type <= VALUE_SOURCE;
+}
 
 struct column {
 	const char *key; // in CSV and JSON; NULL leaves it out of them

@@ -7,11 +7,6 @@
 
 enum { SCHEMA = 1, PERCENT_STEPS = 10000 };
 
-static bool is_text(enum value_type type)
-{
-	return type == VALUE_TEXT || type == VALUE_NAME || type == VALUE_SOURCE;
-}
-
 // Four decimals, without the cost of printf: large reports are mostly percentages.
 static void put_percent(struct output *out, double value, char decimal_mark)
 {
@@ -56,7 +51,7 @@ static void put_member(struct output *out, const struct column *column, const st
 	put_string(out, ": ");
 	if (!cell->known) {
 		put_string(out, "null");
-	} else if (is_text(column->type)) {
+	} else if (is_text_type(column->type)) {
 		put_json_string(out, text_of(cell->text));
 	} else {
 		put_repeated(out, '"', column->type == VALUE_ADDRESS);
@@ -135,7 +130,7 @@ void csv_write_row(const struct table *table, const struct cell *row, struct csv
 			continue;
 		if (written++)
 			put_char(out, style.separator);
-		if (row[i].known && is_text(column->type))
+		if (row[i].known && is_text_type(column->type))
 			put_csv_field(out, text_of(row[i].text), style.separator, style.raw);
 		else if (row[i].known)
 			put_number(out, column->type, &row[i], style.decimal_mark);

@@ -11,7 +11,7 @@ const char *human_cell(const struct column *column, const struct cell *cell, str
 
 static inline bool aligns_left(enum value_type type)
 {
-	return type == VALUE_TEXT || type == VALUE_NAME || type == VALUE_SOURCE || type == VALUE_BAR;
+	return is_text_type(type) || type == VALUE_BAR;
 }
 
 static inline struct row_look look_of(const struct table *table, size_t row)

@@ -95,7 +95,9 @@ static void fit(struct layout *layout, size_t width)
 {
 	size_t total = 0;
 	VEC_EACH(shown, &layout->columns) {
-		shown->width = MIN(shown->width, MAX(width, NARROWEST));
+		// Prose comes last, and wraps.
+		shown->width =
+			MIN(shown->width, shown->column->type == VALUE_PROSE ? NARROWEST : MAX(width, NARROWEST));
 		total += shown->width + GUTTER;
 	}
 	for (; total > width + GUTTER; total--) {

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "model/base/hash.h"
 #include "model/base/text.h"
 
 int file_open_regular(const char *path)
@@ -20,6 +21,14 @@ int file_open_regular(const char *path)
 	}
 	// O_NONBLOCK in case the path has become a FIFO since.
 	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+uint64_t file_identity(const char *path)
+{
+	struct stat status;
+	if (strcmp(path, "-") ? stat(path, &status) : fstat(STDIN_FILENO, &status))
+		return 0;
+	return hash_u64(status.st_dev) + status.st_ino;
 }
 
 bool file_write_all(int fd, const void *bytes, size_t size)

@@ -2,10 +2,14 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 // Opens for reading, but only a regular file: use it for every path that a capture names, so that a FIFO or a device
 // can never block or be disturbed. Gives -1 and sets errno otherwise.
 int file_open_regular(const char *path);
+
+// Equal for two paths of one file, and 0 if there is none. "-" is standard input.
+uint64_t file_identity(const char *path);
 
 // Writes everything, or gives false and sets errno.
 bool file_write_all(int fd, const void *bytes, size_t size);
