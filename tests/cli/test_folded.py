@@ -1,4 +1,5 @@
 """Reading and writing folded stacks."""
+import collections
 import random
 
 import pytest
@@ -80,6 +81,13 @@ def test_a_total_beyond_64_bits_is_refused():
 
 def test_output_is_merged_and_sorted():
     assert folded("-", input="b;y 1\na;z_[k] 2\nb;y 3\na 4\na;x_[j] 5\n") == "a 4\na;x_[j] 5\na;z_[k] 2\nb;y 4\n"
+
+
+def test_deep_stacks_that_differ_only_near_the_leaf_are_merged_and_sorted():
+    rng = random.Random(2)
+    stacks = [("main",) * rng.randint(20, 70) + tuple(rng.choices("abc", k=rng.randint(0, 3))) for _ in range(3000)]
+    expected = "".join(f"{';'.join(stack)} {count}\n" for stack, count in sorted(collections.Counter(stacks).items()))
+    assert folded("-", input="".join(f"{';'.join(stack)} 1\n" for stack in stacks)) == expected
 
 
 def test_output_holds_the_chosen_event(tmp_path):
