@@ -70,8 +70,8 @@ static bool looks_like_code(struct text stack)
 }
 
 // The format has no mark of its own, and much text ends its lines with a number. So most lines must look like code,
-// and lines that cannot be folded stacks, or that only count through one word as "Page 1", "Page 2" do, must be
-// outnumbered by lines with several frames.
+// and lines with several frames must outnumber those that no profiler writes: one without a count, a lone name with a
+// count of 0 as in a table of counters, or one that repeats the name before it as in "Page 1", "Page 2".
 static bool folded_probe(struct bytes head)
 {
 	size_t total = 0, code = 0, deep = 0, foreign = 0;
@@ -90,7 +90,7 @@ static bool folded_probe(struct bytes head)
 		total++;
 		code += counted && looks_like_code(line);
 		deep += several;
-		foreign += !counted || (!several && text_equal(line, previous));
+		foreign += !counted || (!several && (text_equal(line, previous) || text_is(count, "0")));
 	}
 	return (code * 2 > total || (code && deep && !foreign)) && (!foreign || foreign < deep);
 }

@@ -5,7 +5,7 @@
 #include "importers/text/perf_frames.h"
 #include "importers/text/perf_tasks.h"
 
-enum { PROBED_LINES = 8, CONVINCING_COLUMNS = 3 };
+enum { PROBED_LINES = 8, CONVINCING_COLUMNS = 3, SHORTEST_LONE_ADDRESS = 6 };
 
 struct reader {
 	struct profile *profile;
@@ -31,25 +31,31 @@ static bool is_comment(struct text line)
 	return text_starts(line, "# ") || text_is(line, "#");
 }
 
+// Words such as "add" are hexadecimal too, and so is any number in a table.
+static bool is_convincing_frame(struct text line)
+{
+	struct frame_line frame;
+	if (!parse_frame_line(line, &frame))
+		return false;
+	if (text_starts(frame.module, "/") || text_starts(frame.module, "["))
+		return true;
+	struct text rest = line, address = text_word(&rest);
+	size_t digits = 0;
+	for (size_t i = 0; i < address.len; i++)
+		digits += is_digit(address.ptr[i]);
+	if (*line.ptr == '\t')
+		return digits && starts_with_address(line);
+	return digits && digits < address.len && address.len >= SHORTEST_LONE_ADDRESS && *address.ptr != '0';
+}
+
 // ftrace and logs have times and colons too, but not after a short name and a number of its own.
 static bool is_convincing(struct text line, struct text next)
 {
 	struct sample_line sample = parse_sample_line(line);
-	struct frame_line frame;
-	bool chained = parse_frame_line(next, &frame) && (frame.module.len || starts_with_address(next));
 	if ((sample.tid == NO_ID && sample.comm.len > LONGEST_COMM) || text_find(line, "\r"))
 		return false;
-	if (*line.ptr == '\t' && starts_with_address(line))
-		return true;
-	// A frame without a module is told from a right-aligned number by a letter in its address.
-	if (sample.frame.len && parse_frame_line(sample.frame, &frame)) {
-		struct text rest = sample.frame, address = text_word(&rest);
-		uint64_t number;
-		text_take_decimal(&address, &number);
-		if ((frame.module.len && frame.symbol.len) || (address.len && *sample.frame.ptr != '0'))
-			return true;
-	}
-	return sample_line_columns(&sample) + chained >= CONVINCING_COLUMNS;
+	return is_convincing_frame(*line.ptr == '\t' ? line : sample.frame) ||
+	       sample_line_columns(&sample) - (sample.frame.len > 0) + is_convincing_frame(next) >= CONVINCING_COLUMNS;
 }
 
 // A few lines of perf's warnings may come first.

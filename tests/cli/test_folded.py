@@ -58,7 +58,7 @@ def test_differential_files_have_two_events():
 @pytest.mark.parametrize("text", [
     "hello world 42\n", "Page 1\nPage 2\n", "1 2\n3 4\n", "name;count\nmain;3\n", "MemTotal: 123\nMemFree: 45\n",
     "It was late; the clock struck 12\nand the year was 1984\n", "int a;b;\nreturn 0\n", "x = 1\ny = 2\n",
-    "#define A 1\n#define B 2\n", "version 2\nThis file holds notes.\n",
+    "#define A 1\n#define B 2\n", "nr_free 12\nnr_dirty 0\n", "version 2\nThis file holds notes.\n",
 ])
 def test_other_text_is_not_taken_for_stacks(text):
     assert "line" not in refusal("top", "-", input=text)

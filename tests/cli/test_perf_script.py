@@ -156,6 +156,7 @@ def test_frames_that_lost_their_sample_are_refused():
 @pytest.mark.parametrize("text", [
     "          bash-1977  [000] .... 17284.993652: sys_close <-system_call_fastpath\n",
     "[    0.000000] Linux version 6.1.0: booting\n",
+    "Note: add item (optional)\n                        a cafe\n",
     "MemFree:          123456 kB\nCached:          1234567 kB\n",
     "0000000000001139 T main\n0000000000001000 T _init\n",
 ])
