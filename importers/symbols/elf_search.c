@@ -80,6 +80,20 @@ bool notes_have_build_id(const char *path, const char *build_id)
 	return build_id_matches(&found, build_id);
 }
 
+bool is_from_this_host(const struct profile *profile)
+{
+	struct utsname system;
+	if (uname(&system))
+		return false;
+	bool same_name = false, same_release = false;
+	VEC_EACH(fact, &profile->facts) {
+		struct text name = profile->strings.at[fact->name], value = profile->strings.at[fact->value];
+		same_name |= text_is(name, "host") && text_is(value, system.nodename);
+		same_release |= text_is(name, "os") && text_eat(&value, "Linux ") && text_is(value, system.release);
+	}
+	return same_name && same_release;
+}
+
 static void add_debug_trees(struct places *places, const struct elf_search *search, const char *id)
 {
 	VEC_EACH(folder, &search->want->symbol_folders) {
@@ -220,8 +234,11 @@ static void try_own_vdso(struct finder *finder)
 	if (!header || header->e_ident[EI_CLASS] != ELFCLASS64)
 		return;
 	size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-	keep_if_same_build(finder,
-			   elf_file_of_bytes("the running kernel", (struct bytes){(const uint8_t *)header, size}));
+	struct elf_file *file = elf_file_of_bytes("the running kernel", (struct bytes){(const uint8_t *)header, size});
+	if (file && !*finder->id && is_from_this_host(finder->search->profile))
+		keep(finder, file);
+	else
+		keep_if_same_build(finder, file);
 }
 
 // Without a build id, only the time tells that a program has been rebuilt since it was recorded.

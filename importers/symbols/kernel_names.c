@@ -186,6 +186,8 @@ static bool name_from_kallsyms(struct naming_job *job, const struct module *kern
 		places_add(&places, RUNNING_KALLSYMS);
 	size_t trusted_count = places.paths.len;
 	places_add_copies(&places, &search, "kallsyms");
+	if (!kernel->identity && is_from_this_host(job->profile)) // perf records no build ids with -z or into a pipe
+		places_add(&places, RUNNING_KALLSYMS);
 	for (size_t i = 0; i < places.paths.len; i++)
 		if (try_list(job, kernel, places.paths.at[i], i >= trusted_count))
 			return true;

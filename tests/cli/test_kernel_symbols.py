@@ -5,7 +5,7 @@ import pytest
 
 from code_capture import PID, Program
 from perf_writer import KERNEL, PerfData
-from support import attempt, costs, report, skip, tool
+from support import attempt, costs, record, report, skip, tool
 
 TEXT, MODULE = 0xFFFFFFFF9A000000, 0xFFFFFFFFC0500000
 KO_PATH = "/lib/modules/6.1/snd-wave.ko"
@@ -92,6 +92,14 @@ def test_the_running_kernel_is_named_as_its_list_says(tmp_path):
     build_id = tool("perf", "buildid-list", "-k").strip()
     capture = kernel_capture(tmp_path, [address_of["schedule"] + 1], build_id, address_of["_text"])
     assert named(capture, env={"HOME": str(tmp_path)}) == {"schedule": 1}
+
+
+def test_a_compressed_recording_has_no_build_ids_but_is_named_on_its_own_host(tmp_path):
+    capture = record(tmp_path / "perf.data", "-z -e cpu-clock", "dd", "if=/dev/zero", "of=/dev/null", "count=100k")
+    in_kernel = [row for row in report("top", capture)["rows"] if row["module"] == "[kernel.kallsyms]"]
+    if not in_kernel:
+        skip("the kernel cannot be sampled here")
+    assert "+0x" not in in_kernel[0]["function"]
 
 
 def test_vmlinux_and_ko_files_give_names(tmp_path):
