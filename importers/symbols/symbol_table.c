@@ -151,18 +151,24 @@ static const struct symbol *symbol_holding(struct symbol_table *table, const str
 	return address < end_of(symbol) ? symbol : outer;
 }
 
+size_t symbol_table_count_up_to(const struct symbol_table *table, uint64_t address)
+{
+	size_t low = 0;
+	for (size_t high = table->symbols.len; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		if (table->symbols.at[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t address)
 {
 	if (address >= table->answered_from && address < table->answered_to)
 		return table->answer;
-	size_t next = 0;
-	for (size_t high = table->symbols.len; next < high;) {
-		size_t middle = next + (high - next) / 2;
-		if (table->symbols.at[middle].address <= address)
-			next = middle + 1;
-		else
-			high = middle;
-	}
+	size_t next = symbol_table_count_up_to(table, address);
 	const struct symbol *best = next ? symbol_holding(table, &table->symbols.at[next - 1], address) : NULL;
 	table->answer = best;
 	table->answered_from = address;

@@ -27,5 +27,7 @@ void symbol_table_add_elf(struct symbol_table *table, struct elf_file *file, uns
 void symbol_table_finish(struct symbol_table *table);
 void symbol_table_deinit(struct symbol_table *table);
 
+// How many symbols begin at or below the address.
+size_t symbol_table_count_up_to(const struct symbol_table *table, uint64_t address);
 // The symbol that holds the address, or NULL. Among aliases it is the one that perf shows.
 const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t address);

@@ -51,7 +51,8 @@ def named(*arguments, **options):
     return {name: cost for name, cost in costs(*arguments, **options).items() if "+0x" not in name}
 
 
-@pytest.mark.parametrize("text", [KALLSYMS, "\ufeff" + KALLSYMS.replace("\n", "\r\n\r\n").rstrip()])
+@pytest.mark.parametrize("text", [KALLSYMS, "\ufeff" + KALLSYMS.replace("\n", "\r\n\r\n").rstrip()],
+                         ids=["plain", "as an editor saves it"])
 def test_kallsyms_from_another_boot_is_moved_to_the_recorded_addresses(text, capture, tmp_path):
     (tmp_path / "symbols/kallsyms").write_bytes(text.encode())
     assert named(capture, "--symbols", tmp_path / "symbols") == NAMED
