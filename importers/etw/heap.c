@@ -4,7 +4,7 @@ enum { HEAP_REALLOCATE = 34, HEAP_DESTROY = 35, HEAP_FREE = 36 };
 enum { ALLOCATED, IN_USE = 2 }; // each is a pair of events: objects, then bytes
 
 struct process_heaps {
-	struct map blocks; // by address: an index, plus one
+	struct map blocks; // by address: an index
 	struct map heaps; // by handle: a heap number, plus one
 };
 
@@ -19,6 +19,7 @@ void heaps_init(struct heaps *heaps, struct profile *profile)
 {
 	static const char *const names[] = {"alloc_objects", "alloc_space", "inuse_objects", "inuse_space"};
 	*heaps = (struct heaps){profile, (event_id)profile->events.len};
+	vec_extend(&heaps->blocks, 1);
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
 		struct event event = {.name = profile_string(profile, names[i]), .kind = EVENT_EXACT};
 		event.unit = profile_string(profile, i % 2 ? "bytes" : "count");
@@ -44,19 +45,13 @@ static struct process_heaps *heaps_of(struct heaps *heaps, task_id process)
 	return &heaps->processes.at[process];
 }
 
-static struct block *block_at(const struct heaps *heaps, const struct process_heaps *process, uint64_t address)
-{
-	uint64_t index = map_get(&process->blocks, address);
-	return index ? &heaps->blocks.at[index - 1] : NULL;
-}
-
 static bool free_block(struct heaps *heaps, struct process_heaps *process, uint64_t address)
 {
-	struct block *block = block_at(heaps, process, address);
-	if (!block)
+	uint32_t index = (uint32_t)map_get(&process->blocks, address);
+	if (!index)
 		return false;
-	block->sample.count = 0;
-	vec_push(&heaps->vacant, (uint32_t)(block - heaps->blocks.at));
+	heaps->blocks.at[index].sample.count = 0;
+	vec_push(&heaps->vacant, index);
 	*map_at(&process->blocks, address) = 0;
 	return true;
 }
@@ -75,8 +70,8 @@ static uint32_t heap_number(struct heaps *heaps, struct process_heaps *process, 
 // A reallocation that moves a block also logs an allocation of its own, and the two must count as one.
 static bool add_block(struct heaps *heaps, struct process_heaps *process, const struct owner *owner, struct block block)
 {
-	struct block *twin = block_at(heaps, process, owner->address);
-	if (twin && twin->sample.weight == block.sample.weight && twin->heap == block.heap &&
+	struct block *twin = &heaps->blocks.at[map_get(&process->blocks, owner->address)];
+	if (twin->sample.count && twin->sample.weight == block.sample.weight && twin->heap == block.heap &&
 	    twin->reallocated != block.reallocated) {
 		twin->reallocated = false;
 		return false;
@@ -87,7 +82,7 @@ static bool add_block(struct heaps *heaps, struct process_heaps *process, const 
 		heaps->blocks.at[index] = block;
 	else
 		vec_push(&heaps->blocks, block);
-	*map_at(&process->blocks, owner->address) = index + 1;
+	*map_at(&process->blocks, owner->address) = index;
 	return true;
 }
 
@@ -133,8 +128,8 @@ static void charge_pair(struct heaps *heaps, struct sample sample, unsigned pair
 void heaps_charge(struct heaps *heaps, const struct owner *owner, task_id process)
 {
 	charge_pair(heaps, owner->sample, ALLOCATED);
-	struct block *block = block_at(heaps, heaps_of(heaps, process), owner->address);
-	if (block && block->time == owner->time && block->sample.weight == owner->sample.weight)
+	struct block *block = &heaps->blocks.at[map_get(&heaps_of(heaps, process)->blocks, owner->address)];
+	if (block->sample.count && block->time == owner->time && block->sample.weight == owner->sample.weight)
 		block->sample = owner->sample;
 }
 

@@ -7,7 +7,7 @@ struct heaps {
 	struct profile *profile;
 	event_id first_event;
 	VEC(struct process_heaps) processes; // by task_id
-	VEC(struct block) blocks;
+	VEC(struct block) blocks; // the first stays vacant, and stands for no block
 	vec_u32 vacant; // entries of `blocks`
 	vec_char destroyed; // by heap number
 	uint64_t unmatched_frees;
