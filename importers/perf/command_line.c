@@ -9,7 +9,9 @@ static const char long_with_value[] =
 	" --cgroup --delay --uid --branch-filter --clockid --proc-map-timeout --switch-output-event --switch-max-files"
 	" --vmlinux --affinity --max-size --num-thread-synthesize --control --synth --clang-path --clang-opt "
 	"--pfm-events"
-	" --off-cpu-thresh --setup-filter --duration --app --symfs --trace-offcpu-file --size-limit ";
+	" --off-cpu-thresh --setup-filter --duration --app --symfs --size-limit --add-meta-info --tracepoint-events"
+	" --out-fd --stop-signal-fd --start_profiling_fd --user-buffer-size --cpu-percent --kprobe --add-counter "
+	"--log ";
 static const char letters_with_value[] = "ceCDFGfjkmoprtu";
 static const char letters_with_joined_value[] = "ISz";
 

@@ -15,6 +15,13 @@ static void name_last_file(struct recording *recording, struct text path)
 	*map_at(&recording->embedded_by_path, profile_intern(recording->profile, path)) = recording->embedded.len;
 }
 
+// Android's linker puts this before all its symbols, which keeps them from being demangled.
+static string_id intern_symbol(struct profile *profile, struct text symbol)
+{
+	text_eat(&symbol, "__dl_");
+	return profile_intern(profile, symbol);
+}
+
 bool simpleperf_read_files(struct recording *recording, struct cursor data)
 {
 	while (cursor_left(&data)) {
@@ -26,7 +33,7 @@ bool simpleperf_read_files(struct recording *recording, struct cursor data)
 		for (uint32_t count = cursor_u32(&entry); count && !entry.failed; count--) {
 			struct carried_symbol symbol = {.address = cursor_u64(&entry)};
 			symbol.size = cursor_u32(&entry);
-			symbol.symbol = profile_intern(recording->profile, cursor_string(&entry));
+			symbol.symbol = intern_symbol(recording->profile, cursor_string(&entry));
 			vec_push(&file->symbols, symbol);
 		}
 		if ((file->kind == EMBEDDED_ELF || file->kind == EMBEDDED_KERNEL_MODULE) && cursor_left(&entry) >= 8)
@@ -46,7 +53,7 @@ static struct carried_symbol read_symbol_message(struct profile *profile, struct
 		else if (field.number == SIZE)
 			symbol.size = field.value;
 		else if (field.number == NAME)
-			symbol.symbol = profile_intern(profile, protobuf_text(&field));
+			symbol.symbol = intern_symbol(profile, protobuf_text(&field));
 	}
 	return symbol;
 }

@@ -19,10 +19,11 @@ struct module_rules {
 	const struct rule *guess;
 };
 
-static struct rule *rule_create(struct arena *arena, struct rule head, const struct saved_register *saved, size_t count)
+static struct rule *rule_create(struct arena *arena, const struct rule *head, const struct saved_register *saved,
+				size_t count)
 {
 	struct rule *rule = arena_array(arena, 1, sizeof *rule + count * sizeof *saved);
-	*rule = head;
+	*rule = *head;
 	for (size_t i = 0; i < count; i++) {
 		rule->saved[rule->saved_count++] = saved[i];
 		rule->return_is_saved |= saved[i].number == rule->return_register;
@@ -89,7 +90,7 @@ static const struct rule *reduce_row(struct arena *arena, const struct machine *
 		if (number != machine->stack_pointer || one.expression || one.offset || !one.is_value)
 			saved[saved_count++] = one;
 	}
-	return rule_create(arena, rule, saved, saved_count);
+	return rule_create(arena, &rule, saved, saved_count);
 }
 
 static const struct rule *rule_in(struct arena *arena, const struct machine *machine, Dwarf_CFI *table,
@@ -124,7 +125,7 @@ static const struct rule *frame_pointer_rule(struct arena *arena, const struct m
 			    .return_register = return_register_of(machine)};
 	const struct saved_register saved[] = {{machine->frame_pointer, .offset = -2 * word},
 					       {rule.return_register, .offset = -word}};
-	return rule_create(arena, rule, saved, COUNT_OF(saved));
+	return rule_create(arena, &rule, saved, COUNT_OF(saved));
 }
 
 // Code that has pushed so many words since it was called, and has changed nothing else.
@@ -132,9 +133,9 @@ static const struct rule *stub_rule(struct arena *arena, const struct machine *m
 {
 	struct rule rule = {machine->stack_pointer, .return_register = return_register_of(machine)};
 	if (machine->link_register != NO_REGISTER)
-		return rule_create(arena, rule, NULL, 0);
+		return rule_create(arena, &rule, NULL, 0);
 	rule.offset = (pushed + 1) * machine->word_size;
-	return rule_create(arena, rule, &(struct saved_register){rule.return_register, .offset = -machine->word_size},
+	return rule_create(arena, &rule, &(struct saved_register){rule.return_register, .offset = -machine->word_size},
 			   1);
 }
 
@@ -155,19 +156,40 @@ static const struct rule *plt_rule(struct arena *arena, const struct machine *ma
 	return NULL;
 }
 
-// A signal handler on arm64 returns to `mov x8, #139; svc #0`, which the vdso does not describe. The interrupted
-// registers lie on the stack, after a siginfo_t and the start of a ucontext_t.
+// Code that ends a signal handler and has no call frame information. The interrupted registers lie on the stack.
+static const struct signal_return {
+	const struct machine *machine;
+	struct text code;
+	int context; // where they begin
+	uint8_t slots[9]; // on i386, each register's place among them
+} signal_returns[] = {
+	{&machine_arm64, {"\x68\x11\x80\xD2\x01\0\0\xD4", 8}, 312}, // mov x8, #139; svc #0
+	{&machine_i386, {"\x58\xB8\x77\0\0\0\xCD\x80", 8}, 4, {11, 10, 9, 8, 7, 6, 5, 4, 14}}, // sigreturn
+	{&machine_i386, {"\xB8\xAD\0\0\0\xCD\x80", 7}, 160, {11, 10, 9, 8, 7, 6, 5, 4, 14}}, // rt_sigreturn
+};
+
 static const struct rule *signal_return_rule(struct arena *arena, const struct machine *machine,
 					     const struct elf_file *file, uint64_t address)
 {
-	struct bytes code = elf_file_bytes_at(file, (address + 1) & ~UINT64_C(3));
-	if (machine != &machine_arm64 || code.len < 8 || load_le64(code.ptr) != 0xD4000001D2801168U)
-		return NULL;
-	struct saved_register saved[MOST_REGISTERS];
-	for (uint8_t number = 0; number < machine->register_count; number++)
-		saved[number] = (struct saved_register){number, .offset = 312 + 8 * number};
-	struct rule rule = {machine->stack_pointer, .return_register = machine->program_counter, .is_signal = true};
-	return rule_create(arena, rule, saved, machine->register_count);
+	// On arm64 a sample may also fall on the first instruction itself.
+	struct bytes code =
+		elf_file_bytes_at(file, machine == &machine_arm64 ? (address + 1) & ~UINT64_C(3) : address + 1);
+	for (const struct signal_return *known = signal_returns; known < signal_returns + COUNT_OF(signal_returns);
+	     known++) {
+		if (known->machine != machine || code.len < known->code.len ||
+		    memcmp(code.ptr, known->code.ptr, known->code.len))
+			continue;
+		struct saved_register saved[MOST_REGISTERS];
+		for (uint8_t number = 0; number < machine->register_count; number++) {
+			int slot = machine == &machine_i386 ? known->slots[number] : number;
+			saved[number] =
+				(struct saved_register){number, .offset = known->context + machine->word_size * slot};
+		}
+		struct rule rule = {machine->stack_pointer, .return_register = machine->program_counter,
+				    .is_signal = true};
+		return rule_create(arena, &rule, saved, machine->register_count);
+	}
+	return NULL;
 }
 
 // The dynamic loader's entry point has no call frame information, and no caller.
@@ -178,7 +200,7 @@ static const struct rule *entry_rule(struct arena *arena, const struct elf_file 
 	if (!gelf_getehdr(file->elf, &header) || address - header.e_entry >= ENTRY_CODE_SIZE ||
 	    !text_starts(text_base_name(text_of(file->path)), "ld"))
 		return NULL;
-	return rule_create(arena, (struct rule){.is_outermost = true}, NULL, 0);
+	return rule_create(arena, &(struct rule){.is_outermost = true}, NULL, 0);
 }
 
 // --- The book
@@ -219,6 +241,8 @@ static const struct rule *work_out(struct arena *arena, struct module_rules *rul
 const struct rule *rule_book_find(struct rule_book *book, const struct machine *machine, module_id module,
 				  uint64_t address)
 {
+	if (book->profile->modules.at[module].kind == MODULE_NAMED)
+		return NULL;
 	vec_extend(&book->modules, (size_t)module + 1);
 	struct module_rules **slot = &book->modules.at[module];
 	while (*slot && (*slot)->machine != machine)

@@ -15,6 +15,7 @@ struct rule_book {
 	struct arena arena;
 };
 
+// NULL for memory that holds no code, such as a stack.
 const struct rule *rule_book_find(struct rule_book *book, const struct machine *machine, module_id module,
 				  uint64_t address);
 void rule_book_deinit(struct rule_book *book);
