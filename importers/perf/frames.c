@@ -204,6 +204,7 @@ static bool add_chain(struct walk *walk)
 
 static void add_unwound(struct walk *walk, struct user_stack stack)
 {
+	walk->finder->dumps++;
 	bool repeats_leaf = walk->sample->mode == MODE_USER && walk->sample->ip != NO_ADDRESS;
 	vec_reserve(walk->frames, stack.count);
 	for (size_t i = repeats_leaf; i < stack.count; i++)

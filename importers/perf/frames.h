@@ -21,7 +21,7 @@ struct frame_finder {
 		module_id module;
 	} unsettled[64];
 	size_t unsettled_count;
-	uint64_t chains; // how many stacks came from frame pointers or branch records
+	uint64_t chains, dumps; // how many stacks came from frame pointers or branch records, and how many were unwound
 };
 
 struct found_frames {

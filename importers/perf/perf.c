@@ -125,12 +125,16 @@ static void finish(struct reader *reader, struct profile *profile)
 	}
 	profile->has |= replay->has_markers ? WITH_MARKERS : 0U;
 	profile->roots_unchecked = replay->finder.chains > 0;
+	if (replay->finder.dumps && !replay->finder.chains)
+		profile->stack_advice =
+			profile_string(profile, "record more of each stack, as with --call-graph dwarf,32768, and give "
+						"any missing binaries with --symbols");
 	profile->all_cpus = reader->recording.cpu_wide && !reader->recording.restricted;
 	if (!replay->samples && !replay->has_switches)
 		profile->why_empty = profile_string(profile, why_empty(&reader->recording));
 	if (replay->has_one_sided_switches && profile->needs & WITH_DETAILS)
-		profile_note(profile, "the recording shows when threads stop but not when they go on, so there is no "
-				      "off-cpu event; record with --switch-events");
+		profile_note(profile, "the recording has only some of the context switches, so there is no off-cpu "
+				      "event; record with --switch-events");
 }
 
 static bool perf_read(struct capture *capture, const struct request *want, struct profile *out, struct error *err)

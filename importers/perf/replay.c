@@ -51,7 +51,8 @@ static void read_switch(struct replay *replay, const struct record *record, stru
 	add_switch(replay, kind, origin, perf_tasks_thread(&replay->tasks, origin.pid, origin.tid));
 }
 
-// The tracepoint fires in the thread that leaves. So it tells when a thread comes back only if all threads are watched.
+// The tracepoint fires in the thread that leaves. So it tells when a thread comes back only if every switch is
+// recorded.
 static void read_sched_switch(struct replay *replay, const struct perf_sample *sample, thread_id thread)
 {
 	const struct tracepoint *tracepoint = sample->event->tracepoint;
@@ -59,7 +60,8 @@ static void read_sched_switch(struct replay *replay, const struct perf_sample *s
 	uint64_t state, next_tid;
 	if (replay->recording->events.has_switch_records)
 		return;
-	if (!replay->recording->cpu_wide || !tracepoint_number(tracepoint, "prev_state", raw, &state) ||
+	bool sees_all = replay->recording->cpu_wide && !sample->event->by_frequency && sample->event->period <= 1;
+	if (!sees_all || !tracepoint_number(tracepoint, "prev_state", raw, &state) ||
 	    !tracepoint_number(tracepoint, "next_pid", raw, &next_tid)) {
 		replay->has_one_sided_switches = true;
 		return;

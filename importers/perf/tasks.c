@@ -1,7 +1,5 @@
 #include "importers/perf/tasks.h"
 
-enum { MOST_COPIED_BLOCKS = 1 << 25 };
-
 static void add_space(struct tasks *tasks)
 {
 	vec_push(&tasks->spaces, (struct code_space){.version = ++tasks->last_version});
@@ -121,7 +119,7 @@ static void inherit_space(struct tasks *tasks, process_id child, process_id pare
 	struct code_space *to = &tasks->spaces.at[child];
 	const struct code_space *from = &tasks->spaces.at[parent];
 	tasks->copied_blocks += from->maps.maps.len;
-	if (tasks->copied_blocks > MOST_COPIED_BLOCKS) {
+	if (tasks->copied_blocks > LIMIT_FORKED_BLOCKS) {
 		tasks->profile->fault =
 			"its forks copy more than the limit of a billion mappings; record for a shorter time";
 		return;

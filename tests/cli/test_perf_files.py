@@ -160,4 +160,7 @@ def test_compressed_data_that_expands_without_end_is_refused(path):
 
 
 def test_the_bundled_files_hold_their_samples():
-    assert {file.name: report("info", file)["samples"] for file in (DATA / "perf").iterdir()} == SAMPLES
+    samples = {file.stem: report("info", file)["samples"] for file in (DATA / "perf").iterdir()}
+    assert samples == {"big-endian": 2, "bpf": 3, "branch-records": 2, "compressed": 3, "deferred": 5, "group": 3,
+                       "hybrid": 2, "off-cpu": 3, "simpleperf": 1, "stack-dump": 1, "switches": 1, "tasks": 3,
+                       "tracepoint-pipe": 3}

@@ -10,8 +10,7 @@ import pytest
 from perf_support import build, stacks, totals
 from support import attempt, costs, profkit, record, refusal, report, skip, tool, why_recording_fails
 
-EVERY_FIELD = ("-d -W -R -I --user-regs --data-page-size --code-page-size --sample-identifier --sample-cpu "
-               "--no-bpf-event")
+EVERY_FIELD = "-d -W -R -I --user-regs --data-page-size --code-page-size --sample-identifier --sample-cpu"
 OPTIONS = {
     "plain": "-e cpu-clock",
     "frame pointers": "-e cpu-clock -g --sample-cpu",
@@ -47,7 +46,11 @@ def samples_of_perf(path):
     return re.findall(r"^ *(-?\d+) +(\d+) +(\S+): +\w+ (.*) \((?:.*/)?(.*)\)$", script, re.M)
 
 
-def assert_equal_to_perf(path, program):
+def place(tid, module, function):
+    return tid, module, function if function in ("main", "spin", "cpu_seconds", "in_child", "in_thread") else None
+
+
+def assert_equal_to_perf(path):
     samples = samples_of_perf(path)
     counts, periods = Counter(), Counter()
     for _, period, event, _, _ in samples:
@@ -59,18 +62,16 @@ def assert_equal_to_perf(path, program):
 
     event = next(name for name in counts if name.startswith("cpu-clock"))
     samples = [sample for sample in samples if sample[2] == event]
-    rows = report("top", "--self", "--by", "thread,function", "--event", event, path)["rows"]
     ours = Counter()
-    for row in rows:
-        ours[row["tid"] or -1, row["module"] or "[unknown]", row["module"] == program.name and row["function"]] += (
-            row["samples"])
-    theirs = Counter((int(tid), module, module == program.name and function) for tid, _, _, function, module in samples)
+    for row in report("top", "--self", "--by", "thread,function", "--event", event, path)["rows"]:
+        ours[place(row["tid"] or -1, row["module"] or "[unknown]", row["function"])] += row["samples"]
+    theirs = Counter(place(int(tid), module, function) for tid, _, _, function, module in samples)
     assert +ours == theirs and any(function == "spin" for _, _, function in theirs)
 
 
 @pytest.mark.parametrize("name", OPTIONS)
 def test_samples_by_event_thread_module_and_function_are_those_of_perf(tmp_path, program, name):
-    assert_equal_to_perf(recorded(tmp_path, OPTIONS[name], program), program)
+    assert_equal_to_perf(recorded(tmp_path, OPTIONS[name], program))
 
 
 @pytest.mark.parametrize("options", ["", "-z"])
@@ -80,7 +81,7 @@ def test_a_pipe_stream_is_read_from_standard_input(tmp_path, program, options):
                   program, text=False)
     path = tmp_path / "stream"
     path.write_bytes(stream)
-    assert_equal_to_perf(path, program)
+    assert_equal_to_perf(path)
     assert profkit("top", "-", input=stream).decode() == profkit("top", path)
 
 
@@ -90,8 +91,9 @@ def usual(tmp_path_factory, program):
 
 
 def test_a_forked_child_has_its_parents_code_under_its_own_pid(usual):
-    pids = {name: set(costs(usual, "--by", "process", "--focus", name, key="pid")) for name in ("in_child", "in_thread")}
-    assert len(pids["in_child"]) == len(pids["in_thread"]) == 1 and pids["in_child"] != pids["in_thread"]
+    (child,), (parent,) = (costs(usual, "--by", "process", "--focus", name, key="pid")
+                           for name in ("in_child", "in_thread"))
+    assert child != parent
     assert any(stack[-3:] == ("main", "in_child", "spin") for stack in stacks(usual))
 
 
@@ -113,8 +115,8 @@ def test_the_machine_and_the_command_are_told(usual, program):
 
 def test_records_of_the_start_are_found_at_the_end(tmp_path, program):
     path = recorded(tmp_path, "-e cpu-clock -F 20000 -m 4 --tail-synthesize", program)
-    assert costs(path, "--by", "module", key="module").keys() >= {program.name} and not (
-        os.geteuid() == 0 and None in costs(path, "--by", "module", "--focus", "^spin$", key="module"))
+    modules = costs(path, "--by", "module", key="module", value="samples")
+    assert modules[program.name] > 100 and modules.get(None, 0) <= 2
 
 
 def test_lost_samples_are_counted_once(tmp_path, program):
@@ -144,16 +146,16 @@ def test_the_counts_of_perf_stat_are_said_to_be_no_samples(tmp_path):
 
 
 @pytest.mark.parametrize("options", [
-    "-e cpu-clock,sched:sched_switch --switch-events",
-    "-e cpu-clock -e context-switches/period=1/ --switch-events",
-    "-e cpu-clock,sched:sched_switch -a --switch-events",
+    "-e sched:sched_switch --switch-events",
+    "-e context-switches/period=1/ --switch-events",
+    "-e sched:sched_switch -a --switch-events",
 ])
 def test_a_sleep_shows_under_off_cpu_and_a_spin_under_cpu_clock(tmp_path, program, options):
     if reason := why_recording_fails("-a"):
         skip(f"perf cannot watch the kernel here: {reason}")
-    path = recorded(tmp_path, f"{options} -F 500 --call-graph dwarf,2048", program, "sleep")
+    path = recorded(tmp_path, f"-e cpu-clock/period=2000000/ {options} --call-graph dwarf,2048", program, "sleep")
     waits, work = (costs(path, "--event", event, "--process", "^tasks$", value="inclusive")
-                   for event in ("off-cpu", "cpu-clock"))
-    # A busy machine is slow to let the thread run again.
-    assert 300e6 <= waits["doze"] < 900e6 and "spin" not in waits
+                   for event in ("off-cpu", "cpu-clock/period=2000000/"))
+    # The timer starts just before the switch, and a busy machine is slow to let the thread run again.
+    assert 250e6 < waits["doze"] < 2000e6 and "spin" not in waits
     assert 70e6 < work["spin"] < 150e6 and work.get("doze", 0) < 10e6

@@ -5,6 +5,7 @@ from perf_writer import (ADDR, BRANCH_CALL_STACK, BRANCH_HARDWARE_INDEX, BRANCH_
                          CPU_COUNT, GUEST_KERNEL, HYBRID_TOPOLOGY, ID, IDENTIFIER, IN_KERNEL, IN_USER, INHERIT, IP,
                          KERNEL, PERIOD, RAW, READ, READ_GROUP, READ_ID, READ_LOST, READ_TIME_ENABLED, SAMPLE_ID_ALL,
                          STREAM_ID, TID, USER_DEFERRED, USUAL_FIELDS, Event, PerfData, terminated)
+from pprof_files import field, message
 from support import attempt, costs, report
 
 WITH_ID = USUAL_FIELDS | ID
@@ -69,7 +70,7 @@ def test_an_event_without_a_name_gets_the_generic_one(path, kind, config, name):
 
 
 def test_hybrid_twins_stay_apart_and_are_summed_by_default(path):
-    data = with_app(*(Event(f"cpu_{core}/cycles/u", 0, kind << 32, WITH_ID) for core, kind in (("atom", 8), ("core", 4))),
+    data = with_app(Event("cpu_atom/cycles/u", 0, 8 << 32, WITH_ID), Event("cpu_core/cycles/u", 0, 4 << 32, WITH_ID),
                     Event("dummy:u", 1, 9, WITH_ID))
     data.features[CPU_COUNT] = data.pack("II", 2, 2)
     data.features[HYBRID_TOPOLOGY] = data.pack("I", 2) + b"".join(map(data.string, ["cpu_core", "0", "cpu_atom", "1"]))
@@ -235,8 +236,8 @@ def test_a_wait_gets_a_stack_that_arrives_after_it(path):
     assert report("info", path)["details"]["runnable_ns"] == 500
 
 
-def switches(command_line, pipe, path):
-    data = with_app(Event("", 2, 300, USUAL_FIELDS | RAW))
+def switches(command_line, pipe, path, period=1):
+    data = with_app(Event("", 2, 300, USUAL_FIELDS | RAW, period))
     data.tracepoints("sched", SCHED_SWITCH)
     data.command_line(command_line)
     for time, pid, state, following in (100, 7, 1, 9), (400, 9, 0x100, 7), (500, 7, 0, 9):
@@ -251,9 +252,11 @@ def test_the_switch_tracepoint_gives_waits_if_all_processors_were_watched(path, 
     assert costs(path, "--by", "thread", key="thread") == {"app": 2, "other": 1}
 
 
-def test_the_switch_tracepoint_of_one_task_gives_no_waits(path):
-    assert "off-cpu" not in totals(switches("perf record ./app", False, path))
-    assert "--switch-events" in "".join(attempt("info", path).__dict__[name] for name in ("stdout", "stderr"))
+@pytest.mark.parametrize("command_line, period", [("perf record ./app", 1), ("perf record -a -c 10", 10)])
+def test_only_some_switches_give_no_waits(path, command_line, period):
+    assert "off-cpu" not in totals(switches(command_line, False, path, period))
+    done = attempt("info", path)
+    assert "--switch-events" in done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("in_raw", [False, True])
@@ -263,7 +266,8 @@ def test_off_cpu_summaries_keep_out_of_the_duration(path, in_raw):
     data.sample(7, APP, time=3000)
     chain = [IN_USER, APP + 1, APP + 0x21]
     if in_raw:
-        data.sample(0, 0, chain=[], event=1, time=2**64 - 2**32, raw=data.pack("ii", 7, 7) + data.words([900, 3, *chain]))
+        raw = data.pack("ii", 7, 7) + data.words([900, 3, *chain])
+        data.sample(0, 0, chain=[], event=1, time=2**64 - 2**32, raw=raw)
     else:
         data.sample(7, APP + 1, chain=chain, period=900, event=1, time=2**64 - 2**32)
     assert stacks(data.save(path), "--event", "off-cpu") == {app(0x20, 1): 900}
@@ -277,8 +281,8 @@ def test_simpleperf_names_its_events_and_functions_itself(path, as_messages):
     data = PerfData(Event("", 0, fields=IP | TID | PERIOD | CALLCHAIN))
     data.features[129] = terminated("event_type_info") + terminated("cpu-cycles,0,0")
     if as_messages:
-        symbols = [bytes([8, address, 16, 16, 26, len(name)]) + name for address, name in ((80, b"_Z1fv"), (96, b"main"))]
-        entry = b"\x0a\x07/lib.so\x10\x02\x18\x40" + b"".join(bytes([34, len(s)]) + s for s in symbols) + b"\x32\x02\x08\x10"
+        entry = (field(1, b"/lib.so") + field(2, 2) + field(3, 64) + field(4, message(80, 16, b"_Z1fv"))
+                 + field(4, message(96, 16, b"main")) + field(6, message(16)))
     else:
         entry = (terminated("/lib.so") + data.pack("IQI", 2, 64, 2) + data.pack("QI", 80, 16) + terminated("_Z1fv")
                  + data.pack("QI", 96, 16) + terminated("main") + data.pack("Q", 16))

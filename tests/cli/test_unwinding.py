@@ -11,7 +11,7 @@ from perf_writer import IN_KERNEL, IN_USER, KERNEL, REGS_USER, STACK_USER, USUAL
 from support import costs, need, profkit, record, report, tool
 
 PERIOD = 200000
-DWARF = f"-e cpu-clock:u -c {PERIOD} -m 1024 --call-graph dwarf,16384"
+DWARF = f"-e cpu-clock:u -c {PERIOD} -m 1024 --no-bpf-event --call-graph dwarf,16384"
 
 
 def symbols_of_perf(path):
@@ -25,8 +25,8 @@ def symbols_of_perf(path):
 
 
 def plain(symbol):
-    """perf names no code of stripped files, and misnames PLT stubs."""
-    unnamed = re.search(r"\+0x[0-9a-f]+$|@plt$|^\[unknown\]$|^_init$", symbol)
+    """perf names no code of stripped files, misnames PLT stubs, and seeks a signal's trampoline a byte too low."""
+    unnamed = re.search(r"\+0x[0-9a-f]+$|@plt$|^\[unknown\]$|^_init$|^__restore_rt$", symbol)
     return "?" if unnamed else symbol.split("@")[0]
 
 
