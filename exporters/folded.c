@@ -37,10 +37,12 @@ static uint32_t *number_labels(struct profile *profile, vec_label *labels)
 {
 	SCOPED(output_deinit) struct output scratch;
 	output_open_memory(&scratch);
-	SCOPED_VEC vec_u32 of_function = {0}, sorted = {0};
-	VEC_EACH(function, &profile->functions)
-		vec_push(&of_function, label_of(profile, function, &scratch));
-	vec_append(&sorted, of_function.at, of_function.len);
+	SCOPED_FREE string_id *of_function = mem_alloc(profile->functions.len, sizeof *of_function);
+	SCOPED_VEC vec_u32 sorted = {0};
+	for (function_id id = 0; id < profile->functions.len; id++) {
+		of_function[id] = label_of(profile, &profile->functions.at[id], &scratch);
+		vec_push(&sorted, of_function[id]);
+	}
 	vec_sort_with(&sorted, by_text, profile);
 
 	SCOPED_FREE uint32_t *of_string = mem_zeroed(profile->strings.len, sizeof *of_string);
@@ -53,7 +55,7 @@ static uint32_t *number_labels(struct profile *profile, vec_label *labels)
 	}
 	uint32_t *numbers = mem_alloc(profile->locations.len, sizeof *numbers);
 	for (location_id id = 0; id < profile->locations.len; id++)
-		numbers[id] = of_string[of_function.at[profile->locations.at[id].function]];
+		numbers[id] = of_string[of_function[profile->locations.at[id].function]];
 	return numbers;
 }
 

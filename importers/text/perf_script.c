@@ -332,9 +332,9 @@ static bool read_lines(struct reader *reader, struct input *in, const struct req
 static void join_twins(struct profile *profile)
 {
 	SCOPED(perf_events_deinit) struct perf_events events = {.profile = profile};
-	for (event_id id = 0; id < profile->events.len; id++)
+	for (size_t id = 0; id < profile->events.len; id++)
 		if (!profile->events.at[id].derived)
-			vec_push(&events.all, (struct perf_event){.id = id});
+			vec_push(&events.all, (struct perf_event){.id = (event_id)id});
 	perf_events_finish(&events);
 }
 

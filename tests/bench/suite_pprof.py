@@ -40,8 +40,8 @@ def run(bench):
         return
     data = wide(bench)
     script = ["perf", "script", "--no-inline", "-i", data]
-    for target in ("wide.folded", "wide.pb.gz"):
-        bench.compare(f"convert the wide capture to {target}", ["convert", data, "-o", target], script,
+    for target in ("folded", "pprof"):  # both sides write to standard output
+        bench.compare(f"convert the wide capture to {target}", ["convert", data, "--to", target], script,
                       "perf script --no-inline", speed=12)
     text = bench.input("wide.txt", lambda path: shell(f"perf script --no-inline -i {data} | head -n 5000000 > {path}"))
     bench.compare("top, 5 million lines of perf script", ["top", text], ["md5sum", text], speed=0.5)
