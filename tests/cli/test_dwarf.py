@@ -125,9 +125,12 @@ def test_a_function_is_in_the_file_that_defines_it_and_is_one_row_inlined_or_not
 
 
 @pytest.mark.threads
-def test_captures_that_share_a_program_get_the_same_lines_together_as_alone(program, tmp_path):
-    captures = [program.capture(tmp_path / f"{part}.data", own_code(program)[part::4]) for part in range(4)]
-    assert by_line(*captures, "--jobs", "4") == expected_of(program)[0]
+def test_a_batch_that_shares_a_program_gives_each_capture_the_lines_that_it_has_alone(program, tmp_path):
+    captures = [program.capture(tmp_path / f"part{part}.data", own_code(program)[part::4]) for part in range(4)]
+    profkit("batch", *captures, "--to", "callgrind", "--inline", "--jobs", "4", "-o", tmp_path / "out")
+    for capture in captures:
+        [converted] = (tmp_path / "out").glob(f"*{capture.stem}*")
+        assert by_line(converted, "--self") == by_line(capture, "--self") != {}
 
 
 def test_each_call_is_on_the_line_of_its_own_call_instruction(tmp_path):
