@@ -1,5 +1,5 @@
 // Interning of modules, functions and locations.
-#include "model/profile.h"
+#include "model/costs.h"
 
 // A module and an address share one 64-bit key when they fit. Sign extension lets kernel addresses in.
 enum { ADDRESS_BITS = 48, MODULE_BITS = 64 - ADDRESS_BITS };
@@ -70,15 +70,27 @@ static location_id intern_location(struct profile *profile, struct location loca
 	return append_location(profile, location);
 }
 
+static uint64_t address_key(module_id module, uint64_t address)
+{
+	return address << MODULE_BITS | module;
+}
+
+void profile_expect_address(const struct profile *profile, module_id module, uint64_t address)
+{
+	const struct map *index = &profile->address_index;
+	if (index->capacity)
+		__builtin_prefetch(&index->slots[hash_u64(address_key(module, address)) & (index->capacity - 1)]);
+}
+
 location_id profile_address(struct profile *profile, module_id module, uint64_t address)
 {
 	if (!module)
 		return 0;
 	struct location location = {.address = address, .module = module};
-	uint64_t shifted = address << MODULE_BITS;
-	if (module >> MODULE_BITS || (int64_t)shifted >> MODULE_BITS != (int64_t)address)
+	uint64_t key = address_key(module, address);
+	if (module >> MODULE_BITS || (int64_t)key >> MODULE_BITS != (int64_t)address)
 		return intern_location(profile, location, NULL, 0);
-	uint64_t *known = map_at(&profile->address_index, shifted | module);
+	uint64_t *known = map_at(&profile->address_index, key);
 	if (!*known)
 		*known = append_location(profile, location);
 	return (location_id)*known;

@@ -3,6 +3,9 @@
 
 #include "model/profile.h"
 
+// Starts to fetch what profile_address will need for this address.
+void profile_expect_address(const struct profile *profile, module_id module, uint64_t address);
+
 enum { STACKS_AT_ONCE = 32 };
 
 // profile_stack for up to STACKS_AT_ONCE stacks, whose frames follow one another. Much faster in a large profile.

@@ -1,5 +1,7 @@
 #include "importers/perf/frames.h"
 
+#include "model/costs.h"
+
 enum { FETCHED_CALLS = 12 }; // the innermost calls differ from sample to sample; the rest are in a near cache
 
 // One sample's stack as it grows, from the leaf outwards.
@@ -41,7 +43,7 @@ void perf_frames_settle(struct frame_finder *finder, vec_u32 *frames)
 	finder->unsettled_count = 0;
 }
 
-// Sets a frame, now or when the frames are settled. Looking addresses up in a tight loop lets their waits for memory
+// Sets a frame, now or when the frames are settled. Looking addresses up later lets their waits for memory
 // overlap. A version of 0 keeps the address out of the cache.
 static void locate(struct frame_finder *finder, struct code_space *space, uint32_t version, uint64_t address,
 		   vec_u32 *frames, size_t frame)
@@ -57,6 +59,7 @@ static void locate(struct frame_finder *finder, struct code_space *space, uint32
 	}
 	if (finder->unsettled_count == COUNT_OF(finder->unsettled))
 		perf_frames_settle(finder, frames);
+	profile_expect_address(tasks->profile, map->module, address - map->bias);
 	finder->unsettled[finder->unsettled_count++] =
 		(struct unsettled){address, address - map->bias, frame, version, map->module};
 }
