@@ -37,8 +37,26 @@ static inline stack_id intern_stack(struct samples *samples, const struct stack_
 	return (stack_id)samples->stacks.len - 1;
 }
 
+void profile_drop_stack_index(struct profile *profile)
+{
+	index_deinit(&profile->samples.stack_index);
+}
+
+static void restore_stack_index(struct samples *samples)
+{
+	for (stack_id id = (stack_id)samples->stack_index.used; id < samples->stacks.len; id++) {
+		uint64_t hash =
+			hash_bytes(samples_frames(samples, id), samples_depth(samples, id) * sizeof(location_id));
+		struct index_search search = index_search(&samples->stack_index, hash);
+		for (stack_id other; index_next(&search, &other);)
+			continue;
+		index_insert(&search, id);
+	}
+}
+
 stack_id profile_stack(struct profile *profile, const location_id *frames, size_t depth)
 {
+	restore_stack_index(&profile->samples);
 	struct stack_key key = key_of_stack(profile, frames, depth);
 	return intern_stack(&profile->samples, &key);
 }
@@ -49,6 +67,7 @@ void profile_stacks(struct profile *profile, const location_id *frames, const ui
 		    stack_id *stacks)
 {
 	struct samples *samples = &profile->samples;
+	restore_stack_index(samples);
 	struct stack_key keys[STACKS_AT_ONCE];
 	for (size_t i = 0; i < count; frames += depths[i++]) {
 		keys[i] = key_of_stack(profile, frames, depths[i]);

@@ -46,7 +46,7 @@ static vec_u64 survey_span(const struct recording *recording, const struct recor
 		if (earliest.len <= scout.bytes >> SURVEY_STEP_BITS) {
 			while (earliest.len <= scout.bytes >> SURVEY_STEP_BITS)
 				vec_push(&earliest, NO_TIME);
-			perf_buffers_free(&scout.stream.filled);
+			perf_stream_reuse(&scout.stream, &scout.stream.filled);
 			input_consumed(span->in, scout.stream.file.pos);
 		}
 		vec_last(&earliest) = MIN(vec_last(&earliest), time);
@@ -146,7 +146,7 @@ static void pass_on_holds(struct record_order *order, struct batch *batch)
 		struct perf_stream *stream = &source->stream;
 		if (stream->file.pos == source->held_offset && !stream->filled.len)
 			continue;
-		vec_push(&order->holds, (struct hold){stream->in, stream->file.pos, source->latest, stream->filled});
+		vec_push(&order->holds, (struct hold){stream, stream->file.pos, source->latest, stream->filled});
 		order->held_buffers += stream->filled.len;
 		source->held_offset = stream->file.pos;
 		stream->filled = (vec_buffer){0};
@@ -166,8 +166,8 @@ static void pass_on_holds(struct record_order *order, struct batch *batch)
 static void give_back(vec_hold *holds)
 {
 	VEC_EACH(hold, holds) {
-		input_release(hold->in, hold->offset);
-		perf_buffers_free(&hold->buffers);
+		input_release(hold->stream->in, hold->offset);
+		perf_stream_reuse(hold->stream, &hold->buffers);
 	}
 	holds->len = 0;
 }
@@ -228,11 +228,11 @@ bool perf_record_order_check(const struct record_order *order, struct profile *p
 
 void perf_record_order_deinit(struct record_order *order)
 {
+	give_back(&order->holds);
 	VEC_EACH(source, &order->sources) {
 		perf_stream_deinit(&source->stream);
 		vec_free(&source->earliest_from);
 	}
-	give_back(&order->holds);
 	vec_free(&order->holds);
 	vec_free(&order->sources);
 	vec_free(&order->queue);

@@ -10,7 +10,7 @@
 
 // Bytes that can be given back once every record up to `latest` has been used.
 struct hold {
-	struct input *in;
+	struct perf_stream *stream;
 	size_t offset;
 	uint64_t latest;
 	vec_buffer buffers;
@@ -41,5 +41,6 @@ void perf_record_order_init(struct record_order *order, const struct recording *
 void perf_record_order_fill(struct record_order *order, struct batch *batch);
 // When finished: reports a file that was cut or damaged.
 bool perf_record_order_check(const struct record_order *order, struct profile *profile, struct error *err);
+// The batches go first.
 void perf_record_order_deinit(struct record_order *order);
 void perf_batch_deinit(struct batch *batch);

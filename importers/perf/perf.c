@@ -6,8 +6,9 @@
 #include "importers/perf/order.h"
 #include "importers/perf/replay.h"
 #include "model/base/parallel.h"
+#include "model/costs.h"
 
-enum { STAGE_COUNT = 3, LEAST_RECORDS_FOR_THREADS = 32 };
+enum { STAGE_COUNT = 3, LEAST_RECORDS_FOR_THREADS = 32, MANY_STACKS = 10000 };
 
 struct reader {
 	struct recording recording;
@@ -76,6 +77,11 @@ static bool read_records(struct reader *reader, struct error *err)
 		bool worth_threads = batch->records.len >= LEAST_RECORDS_FOR_THREADS && !last;
 		parallel_for(worth_threads ? recording->want->jobs : 1, last ? STAGE_COUNT - 1 : STAGE_COUNT, run_stage,
 			     reader);
+		if (reader->replay.tasks.copied_blocks > LIMIT_FORKED_BLOCKS)
+			return fail(err,
+				    "%s: its forks pass on more than the limit of about a billion maps; record for a "
+				    "shorter time",
+				    recording->main->path);
 		if (reader->replay.damaged && !recording->want->partial)
 			return perf_recording_fail_record(recording, &reader->replay.first_damaged, err);
 	}
@@ -112,10 +118,20 @@ static void count_losses(const struct replay *replay, struct profile *profile)
 	profile->partial |= replay->damaged > 0;
 }
 
+static int by_end(const void *a, const void *b)
+{
+	const struct slice *x = a, *y = b;
+	if (x->end != y->end)
+		return COMPARE(x->end, y->end);
+	return x->start != y->start ? COMPARE(x->start, y->start) : COMPARE(x->thread, y->thread);
+}
+
 static void finish(struct reader *reader, struct profile *profile)
 {
 	const struct replay *replay = &reader->replay;
 	schedule_finish(&reader->schedule, replay->last_time);
+	if (replay->deferred.threads.len) // switches have waited with their samples
+		vec_sort(&profile->slices, by_end);
 	perf_events_finish(&reader->recording.events);
 	count_losses(replay, profile);
 	profile->sample_count = replay->samples;
@@ -137,7 +153,7 @@ static void finish(struct reader *reader, struct profile *profile)
 				      "event; record with --switch-events");
 }
 
-static bool perf_read(struct capture *capture, const struct request *want, struct profile *out, struct error *err)
+static bool read_recording(struct capture *capture, const struct request *want, struct profile *out, struct error *err)
 {
 	SCOPED(reader_deinit) struct reader reader = {.recording = {out, want}, .schedule = {out}};
 	if (!perf_recording_open(&reader.recording, capture->inputs.at, err))
@@ -150,6 +166,18 @@ static bool perf_read(struct capture *capture, const struct request *want, struc
 		return fail_at(err, reader.recording.main, reader.recording.main->data.len,
 			       "the stream ends before it declares an event; record it again");
 	finish(&reader, out);
+	return true;
+}
+
+static bool perf_read(struct capture *capture, const struct request *want, struct profile *out, struct error *err)
+{
+	if (!read_recording(capture, want, out, err))
+		return false;
+	// Memory peaks in naming, which comes next and maps the binaries.
+	if (out->samples.stacks.len >= MANY_STACKS) {
+		profile_drop_stack_index(out);
+		mem_give_back();
+	}
 	return true;
 }
 

@@ -13,10 +13,9 @@ struct perf_stream perf_stream_over(const struct recording *recording, const str
 	};
 }
 
-void perf_buffers_free(vec_buffer *buffers)
+void perf_stream_reuse(struct perf_stream *stream, vec_buffer *buffers)
 {
-	VEC_EACH(buffer, buffers)
-		free(*buffer);
+	vec_append(&stream->spare, buffers->at, buffers->len);
 	vec_free(buffers);
 }
 
@@ -24,7 +23,10 @@ void perf_stream_deinit(struct perf_stream *stream)
 {
 	ZSTD_freeDStream(stream->zstd);
 	free(stream->buffer);
-	perf_buffers_free(&stream->filled);
+	perf_stream_reuse(stream, &stream->filled);
+	VEC_EACH(buffer, &stream->spare)
+		free(*buffer);
+	vec_free(&stream->spare);
 }
 
 // Some records are longer than the size in their header.
@@ -88,7 +90,7 @@ static void begin_buffer(struct perf_stream *stream)
 {
 	struct cursor *unpacked = &stream->unpacked;
 	size_t left = unpacked->end - unpacked->pos;
-	uint8_t *buffer = mem_alloc(STREAM_BUFFER_SIZE, 1);
+	uint8_t *buffer = stream->spare.len ? stream->spare.at[--stream->spare.len] : mem_alloc(STREAM_BUFFER_SIZE, 1);
 	if (stream->buffer) {
 		memcpy(buffer, stream->buffer + unpacked->pos, left);
 		vec_push(&stream->filled, stream->buffer);

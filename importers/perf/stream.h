@@ -25,7 +25,8 @@ struct perf_stream {
 	uint64_t unpacked_weight; // held against the limit on expansion
 	uint8_t *buffer;
 	struct cursor unpacked; // over `buffer`
-	vec_buffer filled; // earlier buffers: the caller frees them when it is done with their records
+	vec_buffer filled; // earlier buffers: the caller takes them, and gives them back when done with their records
+	vec_buffer spare;
 };
 
 enum { STREAM_BUFFER_SIZE = 512 << 10 };
@@ -35,5 +36,6 @@ struct perf_stream perf_stream_over(const struct recording *recording, const str
 bool perf_stream_next(struct perf_stream *stream, struct record *record);
 // Stops the stream because it expands past the limit. Always false.
 bool perf_stream_refuse(struct perf_stream *stream);
+// Leaves `buffers` freed.
+void perf_stream_reuse(struct perf_stream *stream, vec_buffer *buffers);
 void perf_stream_deinit(struct perf_stream *stream);
-void perf_buffers_free(vec_buffer *buffers);

@@ -34,6 +34,11 @@ static void *checked(void *block, size_t size)
 	return block;
 }
 
+void mem_give_back(void)
+{
+	malloc_trim(0);
+}
+
 void *mem_alloc(size_t count, size_t size)
 {
 	return mem_resize(NULL, count, size);

@@ -28,6 +28,9 @@ __attribute__((returns_nonnull)) void *mem_resize(void *block, size_t count, siz
 __attribute__((returns_nonnull)) PRINTF_LIKE(1, 2) char *mem_printf(const char *format, ...);
 __attribute__((returns_nonnull)) PRINTF_LIKE(1, 0) char *mem_vprintf(const char *format, va_list args);
 
+// Returns freed memory to the system, after a step whose working set the next cannot reuse.
+void mem_give_back(void);
+
 static inline void mem_free_pointer(void *address_of_pointer)
 {
 	void *pointer;
