@@ -1,0 +1,76 @@
+// The Chrome trace format: tracks, and the slices, instants and counters on them.
+#pragma once
+
+#include "exporters/exporter.h"
+
+// Viewers add start and length in doubles, and misplace or drop a slice that then overlaps its neighbour by one
+// rounding step. So times are ticks: eighths of a microsecond, which are exact there and whole in ns too.
+enum { TICK_NS = 125, TICKS_PER_US = 8 };
+#define LATEST_NS (UINT64_C(1) << 58) // any later and a double would not hold the tick
+
+enum { DEEPEST_NESTING = 511 }; // Perfetto takes no more
+enum { TRACKS_PER_THREAD = 64 }; // that are kept in order
+
+// Processes that the capture does not have.
+#define GROUP_PROCESSORS UINT32_MAX
+#define GROUP_SYNTHETIC (UINT32_MAX - 1)
+
+struct timeline {
+	struct profile *profile;
+	struct output *out;
+	uint64_t origin; // ns on the capture's clock
+	uint64_t shortest; // ticks
+	uint64_t records, slices;
+	uint64_t bytes_by_length[64]; // of slices, by the highest bit of their ticks
+	uint32_t last_made_up; // pid or tid
+	struct map pids; // by group
+	struct map pid_of_tid; // every number in use, as either; a pid's own is free for one of its threads
+	struct map label_ids; // plus one, by name and category
+	VEC(struct text) labels;
+	struct output scratch;
+	struct arena arena;
+};
+
+// A row in the viewer. It is announced with its first record, so none is empty.
+struct track {
+	uint32_t group; // a process_id, or one of the above
+	const char *name;
+	uint32_t tid; // wished for; where this is 0 or taken, one is made up and `other_name`, if any, is shown
+	const char *other_name;
+	uint64_t rank; // in its group
+	struct text ids; // once announced: its pid and tid as JSON
+};
+
+void timeline_begin(struct timeline *timeline, struct profile *profile, const struct export_options *options,
+		    struct output *out);
+void timeline_end(struct timeline *timeline, const char *title);
+void timeline_deinit(struct timeline *timeline);
+
+static inline uint64_t ticks_of(uint64_t ns)
+{
+	return (MIN(ns, LATEST_NS) + TICK_NS / 2) / TICK_NS;
+}
+
+// From the capture's clock to ns since the origin.
+static inline uint64_t timeline_elapsed(const struct timeline *timeline, uint64_t time)
+{
+	return MIN(time - MIN(time, timeline->origin), LATEST_NS);
+}
+
+// Its own name, else its process's.
+const char *thread_title(const struct profile *profile, thread_id thread);
+// The same with its tid.
+const char *timeline_numbered_thread(struct timeline *timeline, thread_id thread);
+// A track beside the thread's own, called "name (tid) [topic]". Those of one thread go by `rank`, which is above 0.
+struct track timeline_side_track(struct timeline *timeline, thread_id thread, const char *topic, uint32_t rank);
+
+// A name and category as JSON, escaped once however often they are written. Valid as long as the trace.
+struct text timeline_label(struct timeline *timeline, string_id name, string_id category);
+struct text timeline_function_label(struct timeline *timeline, function_id function);
+
+// Give a track's slices by start, parents first. Those that are too short are left out.
+void timeline_slice(struct timeline *timeline, struct track *track, struct text label, uint64_t start, uint64_t end);
+// A slice that has length, or else an instant. One with `overlap_id` need not nest: viewers find a row for it.
+void timeline_marker(struct timeline *timeline, struct track *track, const struct marker *marker, uint64_t start,
+		     uint64_t end, uint64_t overlap_id);
+void timeline_counter(struct timeline *timeline, struct track *track, struct text label, uint64_t time, double value);
