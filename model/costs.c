@@ -37,9 +37,15 @@ static inline stack_id intern_stack(struct samples *samples, const struct stack_
 	return (stack_id)samples->stacks.len - 1;
 }
 
-void profile_drop_stack_index(struct profile *profile)
+void profile_shrink_samples(struct profile *profile)
 {
-	index_deinit(&profile->samples.stack_index);
+	struct samples *samples = &profile->samples;
+	index_deinit(&samples->stack_index);
+	// The unused end of a huge page is resident too.
+	samples->rows.at =
+		mem_resize(samples->rows.at, samples->rows.cap = samples->rows.len, sizeof *samples->rows.at);
+	samples->frames.at =
+		mem_resize(samples->frames.at, samples->frames.cap = samples->frames.len, sizeof *samples->frames.at);
 }
 
 static void restore_stack_index(struct samples *samples)

@@ -12,8 +12,8 @@ enum { STACKS_AT_ONCE = 32 };
 void profile_stacks(struct profile *profile, const location_id *frames, const uint32_t *depths, size_t count,
 		    stack_id *stacks);
 
-// Saves memory once no more stacks are expected. If one comes after all, the index is built again.
-void profile_drop_stack_index(struct profile *profile);
+// Saves memory once no more stacks are expected. If one comes after all, their index is built again.
+void profile_shrink_samples(struct profile *profile);
 
 // The frame above idle stacks. Once it exists, adding stacks and samples changes only `samples`, the events' totals
 // and `fault`, so one thread may do that while another adds code and tasks.

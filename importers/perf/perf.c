@@ -175,7 +175,7 @@ static bool perf_read(struct capture *capture, const struct request *want, struc
 		return false;
 	// Memory peaks in naming, which comes next and maps the binaries.
 	if (out->samples.stacks.len >= MANY_STACKS) {
-		profile_drop_stack_index(out);
+		profile_shrink_samples(out);
 		mem_give_back();
 	}
 	return true;

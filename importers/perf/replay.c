@@ -37,7 +37,7 @@ static void add_switch(struct replay *replay, enum entry_kind kind, struct origi
 	bool idle = !replay->profile->threads.at[thread].tid || replay->profile->threads.at[thread].tid == NO_ID;
 	struct journal *journal = replay->journal;
 	vec_push(&journal->entries,
-		 (struct entry){origin.time, .thread = idle ? 0 : thread, .cpu = origin.cpu, .kind = kind});
+		 (struct entry){origin.time, .thread = idle ? 0 : thread, .cpu = origin.cpu, .kind = (uint8_t)kind});
 	journal->has_switches = replay->has_switches = true;
 	note_time(replay, origin.time);
 	perf_deferred_hold(&replay->deferred, journal, journal->entries.len - 1, NULL);
