@@ -22,9 +22,19 @@ static inline struct stack_key key_of_stack(struct profile *profile, const locat
 	return (struct stack_key){frames, depth, hash_bytes(frames, depth * sizeof *frames)};
 }
 
+// The largest index of all, so it fills further than others before it doubles. Its slots hold hashes and are fetched
+// ahead, which makes the longer probes cheap.
+static inline struct index_search search_stacks(struct samples *samples, uint64_t hash)
+{
+	struct index *index = &samples->stack_index;
+	if (index->used * 4 >= index->capacity * 3)
+		index_grow(index);
+	return (struct index_search){index, (uint32_t)hash & (index->capacity - 1), (uint32_t)hash};
+}
+
 static inline stack_id intern_stack(struct samples *samples, const struct stack_key *key)
 {
-	struct index_search search = index_search(&samples->stack_index, key->hash);
+	struct index_search search = search_stacks(samples, key->hash);
 	for (stack_id id; index_next(&search, &id);)
 		if (samples_depth(samples, id) == key->depth &&
 		    !memcmp(samples_frames(samples, id), key->frames, key->depth * sizeof *key->frames))
@@ -53,7 +63,7 @@ static void restore_stack_index(struct samples *samples)
 	for (stack_id id = (stack_id)samples->stack_index.used; id < samples->stacks.len; id++) {
 		uint64_t hash =
 			hash_bytes(samples_frames(samples, id), samples_depth(samples, id) * sizeof(location_id));
-		struct index_search search = index_search(&samples->stack_index, hash);
+		struct index_search search = search_stacks(samples, hash);
 		for (stack_id other; index_next(&search, &other);)
 			continue;
 		index_insert(&search, id);
@@ -77,11 +87,11 @@ void profile_stacks(struct profile *profile, const location_id *frames, const ui
 	struct stack_key keys[STACKS_AT_ONCE];
 	for (size_t i = 0; i < count; frames += depths[i++]) {
 		keys[i] = key_of_stack(profile, frames, depths[i]);
-		size_t slot = index_search(&samples->stack_index, keys[i].hash).at;
+		size_t slot = search_stacks(samples, keys[i].hash).at;
 		__builtin_prefetch(&samples->stack_index.slots[slot]);
 	}
 	for (size_t i = 0; i < count; i++) {
-		struct index_search search = index_search(&samples->stack_index, keys[i].hash);
+		struct index_search search = search_stacks(samples, keys[i].hash);
 		stacks[i] = 0; // a guess so far
 		index_next(&search, &stacks[i]);
 		__builtin_prefetch(&samples->stacks.at[stacks[i]]);
@@ -212,13 +222,15 @@ void samples_deinit(struct samples *samples)
 
 uint32_t profile_add_arc(struct profile *profile, struct arc arc)
 {
-	const size_t identity = offsetof(struct arc, cpu) + sizeof arc.cpu;
 	arc.thread = profile->needs & WITH_THREADS ? arc.thread : 0;
 	arc.cpu = profile->needs & WITH_CPUS ? arc.cpu : NO_CPU;
-	struct index_search search = index_search(&profile->arc_index, hash_bytes(&arc, identity));
+	uint64_t hash = hash_u64(hash_u64(pair_key(arc.site, arc.callee)) ^ pair_key(arc.thread, arc.cpu));
+	struct index_search search = index_search(&profile->arc_index, hash);
 	for (uint32_t id; index_next(&search, &id);) {
-		if (!memcmp(&profile->arcs.at[id], &arc, identity)) {
-			profile_sum(profile, &profile->arcs.at[id].calls, arc.calls);
+		struct arc *known = &profile->arcs.at[id];
+		if (known->site == arc.site && known->callee == arc.callee && known->thread == arc.thread &&
+		    known->cpu == arc.cpu) {
+			profile_sum(profile, &known->calls, arc.calls);
 			return id;
 		}
 	}

@@ -244,10 +244,11 @@ struct found_frames perf_frames_of_sample(struct frame_finder *finder, const str
 void perf_frames_of_deferred(struct frame_finder *finder, struct cursor chain, thread_id thread, vec_u32 *frames)
 {
 	struct code_space *process = perf_tasks_space(finder->tasks, thread);
-	if (cursor_left(&chain) < 8)
+	const uint8_t *first = cursor_take(&chain, 8);
+	if (!first)
 		return;
-	add_frame(&(struct walk){finder, .process = process, .frames = frames}, MODE_USER, cursor_u64(&chain));
-	add_callers(finder, process, (struct words){chain.file + chain.pos, cursor_left(&chain) / 8}, chain.big_endian,
-		    frames);
+	add_frame(&(struct walk){finder, .process = process, .frames = frames}, MODE_USER,
+		  load_u64(first, chain.big_endian));
+	add_callers(finder, process, (struct words){first + 8, cursor_left(&chain) / 8}, chain.big_endian, frames);
 	perf_frames_settle(finder, frames);
 }

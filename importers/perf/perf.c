@@ -8,13 +8,14 @@
 #include "model/base/parallel.h"
 #include "model/costs.h"
 
-enum { STAGE_COUNT = 3, LEAST_RECORDS_FOR_THREADS = 32, MANY_STACKS = 10000 };
+enum stage { REPLAY, FOLD, ORDER, STAGE_COUNT };
+enum { LEAST_RECORDS_FOR_THREADS = 32, MANY_STACKS = 10000 };
 
 struct reader {
 	struct recording recording;
 	struct record_order order;
 	struct replay replay;
-	struct schedule schedule;
+	struct folding folding;
 	struct batch batches[2];
 	struct journal journals[2];
 	size_t turn;
@@ -26,22 +27,25 @@ static void reader_deinit(struct reader *reader)
 		perf_batch_deinit(&reader->batches[i]);
 		perf_journal_deinit(&reader->journals[i]);
 	}
-	schedule_deinit(&reader->schedule);
+	perf_folding_deinit(&reader->folding);
 	perf_replay_deinit(&reader->replay);
 	perf_record_order_deinit(&reader->order);
 	perf_recording_deinit(&reader->recording);
 }
 
-// Ordering comes last: the final turn leaves it out.
-static void run_stage(void *context, size_t stage)
+static void run_stage(void *context, size_t item)
 {
 	struct reader *reader = context;
 	size_t current = reader->turn % 2, other = 1 - current;
-	if (stage == 0)
+	// Two threads finish soonest if the shortest stage comes last.
+	enum stage stage = (enum stage)item;
+	if (stage != REPLAY && !(reader->recording.profile->needs & WITH_STACKS))
+		stage = stage == FOLD ? ORDER : FOLD;
+	if (stage == REPLAY)
 		perf_replay_records(&reader->replay, &reader->batches[current].records, &reader->journals[current]);
-	else if (stage == 1)
-		perf_journal_fold(&reader->journals[other], &reader->schedule);
-	else
+	else if (stage == FOLD)
+		perf_journal_fold(&reader->journals[other], &reader->folding);
+	else if (!reader->order.finished)
 		perf_record_order_fill(&reader->order, &reader->batches[other]);
 }
 
@@ -62,7 +66,7 @@ static bool begin_turn(struct reader *reader, struct error *err)
 		perf_events_settle(&recording->events);
 		recording->events_unsettled = false;
 	}
-	perf_journal_prepare(&reader->journals[1 - reader->turn % 2], &reader->schedule);
+	perf_journal_prepare(&reader->journals[1 - reader->turn % 2], &reader->folding.schedule);
 	return true;
 }
 
@@ -75,8 +79,7 @@ static bool read_records(struct reader *reader, struct error *err)
 		last = reader->order.finished;
 		const struct batch *batch = &reader->batches[reader->turn % 2];
 		bool worth_threads = batch->records.len >= LEAST_RECORDS_FOR_THREADS && !last;
-		parallel_for(worth_threads ? recording->want->jobs : 1, last ? STAGE_COUNT - 1 : STAGE_COUNT, run_stage,
-			     reader);
+		parallel_for(worth_threads ? recording->want->jobs : 1, STAGE_COUNT, run_stage, reader);
 		if (reader->replay.tasks.copied_blocks > LIMIT_FORKED_BLOCKS)
 			return fail(err,
 				    "%s: its forks pass on more than the limit of about a billion maps; record for a "
@@ -87,8 +90,8 @@ static bool read_records(struct reader *reader, struct error *err)
 	}
 	struct journal *journal = &reader->journals[1 - reader->turn % 2];
 	perf_deferred_give_up(&reader->replay.deferred, journal);
-	perf_journal_prepare(journal, &reader->schedule);
-	perf_journal_fold(journal, &reader->schedule);
+	perf_journal_prepare(journal, &reader->folding.schedule);
+	perf_journal_fold(journal, &reader->folding);
 	return recording->profile->fault || perf_record_order_check(&reader->order, recording->profile, err);
 }
 
@@ -129,7 +132,7 @@ static int by_end(const void *a, const void *b)
 static void finish(struct reader *reader, struct profile *profile)
 {
 	const struct replay *replay = &reader->replay;
-	schedule_finish(&reader->schedule, replay->last_time);
+	schedule_finish(&reader->folding.schedule, replay->last_time);
 	if (replay->deferred.threads.len) // switches have waited with their samples
 		vec_sort(&profile->slices, by_end);
 	perf_events_finish(&reader->recording.events);
@@ -155,7 +158,7 @@ static void finish(struct reader *reader, struct profile *profile)
 
 static bool read_recording(struct capture *capture, const struct request *want, struct profile *out, struct error *err)
 {
-	SCOPED(reader_deinit) struct reader reader = {.recording = {out, want}, .schedule = {out}};
+	SCOPED(reader_deinit) struct reader reader = {.recording = {out, want}, .folding = {{out}}};
 	if (!perf_recording_open(&reader.recording, capture->inputs.at, err))
 		return false;
 	perf_record_order_init(&reader.order, &reader.recording);

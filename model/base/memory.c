@@ -5,7 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { HUGE_PAGE_SIZE = 2 << 20 };
+// The unused end of a huge page is resident too, which smaller blocks do not repay.
+enum { LEAST_FOR_HUGE_PAGES = 16 << 20 };
 
 static void (*exhaustion_handler)(void);
 
@@ -27,7 +28,7 @@ static void *checked(void *block, size_t size)
 {
 	if (!block)
 		mem_exhausted();
-	if (size >= HUGE_PAGE_SIZE) {
+	if (size >= LEAST_FOR_HUGE_PAGES) {
 		size_t before = (uintptr_t)block % (size_t)getpagesize();
 		madvise((char *)block - before, before + malloc_usable_size(block), MADV_HUGEPAGE);
 	}

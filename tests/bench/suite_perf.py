@@ -71,7 +71,8 @@ def run(bench):
         for name, path in ("DWARF", dwarf(bench)), ("DWARF with -z", dwarf(bench, compressed=True)):
             bench.compare(f"perf, {name}: top", ["top", path], [*REPORT, "--children", "-i", path],
                           "perf report --children", speed=15, memory=0.25)
-            against_samply(bench, f"perf, {name}: top", ["top", path], path, 2)
+        # samply reads no samples from a compressed file.
+        against_samply(bench, "perf, DWARF: top", ["top", dwarf(bench)], dwarf(bench), 2)
     short = recording(bench, "short.data", "-F 20000 -g", "sh -c 'for i in $(seq 10000); do /bin/true; done'")
     against_perf(bench, "10,000 short processes", short, children=2, own=2, script=2, memory=None)
     small = recording(bench, "small.data", "-g", "sh -c 'seq 300000 | sort -r | wc'")
