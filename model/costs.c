@@ -101,10 +101,7 @@ void profile_stacks(struct profile *profile, const location_id *frames, const ui
 		__builtin_prefetch(samples->frames.at + guess->start);
 		__builtin_prefetch(samples->frames.at + guess->start + guess->depth / 2);
 		__builtin_prefetch(samples->frames.at + guess->start + guess->depth - 1);
-		if (guess->first_sample) {
-			__builtin_prefetch(&samples->rows.at[guess->first_sample - 1].weight);
-			__builtin_prefetch(&samples->rows.at[guess->first_sample - 1].flags);
-		}
+		profile_expect_sample(profile, stacks[i]);
 	}
 	for (size_t i = 0; i < count; i++)
 		stacks[i] = intern_stack(samples, &keys[i]);

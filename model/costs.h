@@ -6,6 +6,16 @@
 // Starts to fetch what profile_address will need for this address.
 void profile_expect_address(const struct profile *profile, module_id module, uint64_t address);
 
+// The same for profile_add_sample and a sample of this stack.
+PREFETCHER void profile_expect_sample(const struct profile *profile, stack_id stack)
+{
+	uint32_t first = profile->samples.stacks.at[stack].first_sample;
+	if (first) {
+		__builtin_prefetch(&profile->samples.rows.at[first - 1].weight);
+		__builtin_prefetch(&profile->samples.rows.at[first - 1].flags);
+	}
+}
+
 enum { STACKS_AT_ONCE = 32 };
 
 // profile_stack for up to STACKS_AT_ONCE stacks, whose frames follow one another. Much faster in a large profile.

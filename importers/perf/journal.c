@@ -40,8 +40,9 @@ static void intern_leaves(struct folding *folding, const location_id *frames, co
 		vec_extend(&folding->stack_of_leaf, (size_t)*frames + 1);
 		stack_id *known = &folding->stack_of_leaf.at[*frames];
 		stacks[i] = *known = *known ? *known : profile_stack(profile, frames, 1);
-		__builtin_prefetch(&profile->samples.stacks.at[stacks[i]]);
 	}
+	for (size_t i = 0; i < count; i++)
+		profile_expect_sample(profile, stacks[i]);
 }
 
 // Interns the stacks of a few entries, and moves `frames` past them.

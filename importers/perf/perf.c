@@ -5,11 +5,11 @@
 // cut, and ids are given, in the same way for any number of threads.
 #include "importers/perf/order.h"
 #include "importers/perf/replay.h"
-#include "model/base/parallel.h"
+#include "importers/perf/turns.h"
 #include "model/costs.h"
 
 enum stage { REPLAY, FOLD, ORDER, STAGE_COUNT };
-enum { LEAST_RECORDS_FOR_THREADS = 32, MANY_STACKS = 10000 };
+enum { LEAST_BYTES_FOR_THREADS = 1 << 20, MANY_STACKS = 10000 };
 
 struct reader {
 	struct recording recording;
@@ -18,7 +18,9 @@ struct reader {
 	struct folding folding;
 	struct batch batches[2];
 	struct journal journals[2];
-	size_t turn;
+	size_t turn; // from 1
+	bool in_last_turn, failed;
+	struct error *err;
 };
 
 static void reader_deinit(struct reader *reader)
@@ -49,7 +51,6 @@ static void run_stage(void *context, size_t item)
 		perf_record_order_fill(&reader->order, &reader->batches[other]);
 }
 
-// Between turns nothing else runs, so this is where the description of the recording may change.
 static bool begin_turn(struct reader *reader, struct error *err)
 {
 	struct recording *recording = &reader->recording;
@@ -70,25 +71,41 @@ static bool begin_turn(struct reader *reader, struct error *err)
 	return true;
 }
 
+static bool end_turn(const struct reader *reader, struct error *err)
+{
+	const struct recording *recording = &reader->recording;
+	if (reader->replay.tasks.copied_blocks > LIMIT_FORKED_BLOCKS)
+		return fail(
+			err,
+			"%s: its forks pass on more than the limit of about a billion maps; record for a shorter time",
+			recording->main->path);
+	return !reader->replay.damaged || recording->want->partial ||
+	       perf_recording_fail_record(recording, &reader->replay.first_damaged, err);
+}
+
+// Nothing else runs meanwhile, so this is where the description of the recording may change.
+static bool between_turns(void *context)
+{
+	struct reader *reader = context;
+	reader->failed = !end_turn(reader, reader->err);
+	if (reader->failed || reader->in_last_turn || reader->recording.profile->fault)
+		return false;
+	reader->turn++;
+	reader->in_last_turn = reader->order.finished;
+	reader->failed = !begin_turn(reader, reader->err);
+	return !reader->failed;
+}
+
 static bool read_records(struct reader *reader, struct error *err)
 {
 	const struct recording *recording = &reader->recording;
-	for (bool last = false; !last && !recording->profile->fault; reader->turn++) {
-		if (!begin_turn(reader, err))
-			return false;
-		last = reader->order.finished;
-		const struct batch *batch = &reader->batches[reader->turn % 2];
-		bool worth_threads = batch->records.len >= LEAST_RECORDS_FOR_THREADS && !last;
-		parallel_for(worth_threads ? recording->want->jobs : 1, STAGE_COUNT, run_stage, reader);
-		if (reader->replay.tasks.copied_blocks > LIMIT_FORKED_BLOCKS)
-			return fail(err,
-				    "%s: its forks pass on more than the limit of about a billion maps; record for a "
-				    "shorter time",
-				    recording->main->path);
-		if (reader->replay.damaged && !recording->want->partial)
-			return perf_recording_fail_record(recording, &reader->replay.first_damaged, err);
-	}
-	struct journal *journal = &reader->journals[1 - reader->turn % 2];
+	bool large = recording->spans.len > 1 || recording->main->data.len >= LEAST_BYTES_FOR_THREADS;
+	reader->err = err;
+	perf_take_turns(&(struct turns){STAGE_COUNT, run_stage, between_turns, reader},
+			large ? recording->want->jobs : 1);
+	if (reader->failed)
+		return false;
+	struct journal *journal = &reader->journals[reader->turn % 2];
 	perf_deferred_give_up(&reader->replay.deferred, journal);
 	perf_journal_prepare(journal, &reader->folding.schedule);
 	perf_journal_fold(journal, &reader->folding);

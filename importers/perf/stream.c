@@ -156,7 +156,7 @@ static bool end_of_records(struct perf_stream *stream, enum framing framing)
 
 // Each header's place depends on the one before, so without this every record is a wait for memory. Small records
 // are fetched whole. Large ones are stack dumps, which all have about one size.
-static inline void read_ahead(const struct cursor *file, size_t last_size)
+PREFETCHER void read_ahead(const struct cursor *file, size_t last_size)
 {
 	size_t distance = last_size > LONGEST_FETCHED ? 4 * last_size - 128 : READ_AHEAD;
 	size_t length = last_size > LONGEST_FETCHED ? 384 : last_size;

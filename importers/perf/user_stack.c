@@ -88,7 +88,7 @@ void user_stacks_queue(struct user_stacks *stacks, const struct perf_sample *sam
 }
 
 // Each step of a walk waits for the one before, so the next sample's stack is sent for meanwhile.
-static void fetch_stack(const struct perf_sample *sample)
+PREFETCHER void fetch_stack(const struct perf_sample *sample)
 {
 	for (size_t at = 0; at < MIN(sample->stack.len, FETCHED_STACK_BYTES); at += 64)
 		__builtin_prefetch(sample->stack.ptr + at);

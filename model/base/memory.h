@@ -14,6 +14,9 @@
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define PRINTF_LIKE(format_arg, first_arg) __attribute__((format(printf, format_arg, first_arg)))
 
+// For a function that only prefetches: gcc finds it without effect, and drops the call unless it is inlined first.
+#define PREFETCHER __attribute__((always_inline)) static inline
+
 // Runs release(&variable) when the variable goes out of scope.
 #define SCOPED(release) __attribute__((cleanup(release)))
 #define SCOPED_FREE SCOPED(mem_free_pointer)
