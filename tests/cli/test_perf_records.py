@@ -6,7 +6,7 @@ from perf_writer import (ADDR, BRANCH_CALL_STACK, BRANCH_HARDWARE_INDEX, BRANCH_
                          KERNEL, PERIOD, RAW, READ, READ_GROUP, READ_ID, READ_LOST, READ_TIME_ENABLED, SAMPLE_ID_ALL,
                          STREAM_ID, TID, USER_DEFERRED, USUAL_FIELDS, Event, PerfData, terminated)
 from pprof_files import field, message
-from support import attempt, costs, report
+from support import attempt, costs, profkit, report
 
 WITH_ID = USUAL_FIELDS | ID
 SCHED_SWITCH = """name: sched_switch
@@ -272,6 +272,15 @@ def test_off_cpu_summaries_keep_out_of_the_duration(path, in_raw):
         data.sample(7, APP + 1, chain=chain, period=900, event=1, time=2**64 - 2**32)
     assert stacks(data.save(path), "--event", "off-cpu") == {app(0x20, 1): 900}
     assert report("info", path)["duration_ns"] == 2000
+
+
+def test_other_tracepoints_are_events_and_markers_with_their_fields(path):
+    data = with_app(Event("", 2, 5, USUAL_FIELDS | RAW))
+    data.tracepoints("files", "name: open\nID: 5\n\tfield:__data_loc char[] path;\toffset:8;\tsize:4;\tsigned:0;\n"
+                     "\tfield:short result;\toffset:12;\tsize:2;\tsigned:1;\n")
+    data.sample(7, APP, period=1, raw=data.pack("8xIh", 4 << 16 | 14, -2) + b"/ab\0")
+    assert totals(data.save(path)) == {"files:open": (1, 1)}
+    assert "path=/ab result=-2" in profkit("convert", path, "--to", "chrome", "-o", "-")
 
 
 # --- simpleperf
