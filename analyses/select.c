@@ -195,11 +195,12 @@ static void filter_samples(const struct filters *f)
 		profile_rows_changed(f->profile, kept);
 }
 
-// A graph cannot say how much of a call's cost fell in some modules, so choosing modules leaves it with call counts.
-static void filter_arcs(const struct filters *f)
+// A graph cannot say how much of a call's cost fell in some modules or was idle, so such a filter leaves it with
+// call counts.
+static void filter_arcs(const struct filters *f, bool drops_idle)
 {
 	struct profile *profile = f->profile;
-	bool by_frames = f->modules || f->focus || f->ignore;
+	bool by_frames = f->modules || f->focus || f->ignore || drops_idle;
 	size_t kept = 0;
 	for (size_t i = 0; i < profile->arcs.len; i++) {
 		struct arc arc = profile->arcs.at[i];
@@ -280,8 +281,11 @@ static bool apply(struct filters *f, struct error *err)
 		const char *cpus = f->cpus ? what_exists(f, KEY_CPU) : NULL;
 		uint64_t duration = profile->duration;
 		size_t rows = profile->samples.rows.len;
+		bool drops_idle = false;
+		for (size_t i = 0; i < rows && s->no_idle && profile->shape == SHAPE_GRAPH; i++)
+			drops_idle |= profile->samples.rows.at[i].flags & SAMPLE_IDLE;
 		filter_samples(f);
-		filter_arcs(f);
+		filter_arcs(f, drops_idle);
 		filter_timeline(f);
 		profile->all_cpus &= !narrows;
 		profile->some_cpus_chosen = f->cpus;

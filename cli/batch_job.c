@@ -46,7 +46,7 @@ static bool write_product(const struct batch_plan *plan, const struct product *p
 	const struct options *options = &plan->options;
 	if (product->exporter) {
 		SCOPED_FREE char *path =
-			mem_printf("%s/%s%s", options->output, job->name, product->exporter->extension);
+			mem_printf("%s/%s.%s", options->output, job->name, product->exporter->extension);
 		return prepare_output(plan, path, err) &&
 		       write_conversion(product->exporter, loaded, options, path, err);
 	}

@@ -75,15 +75,6 @@ static bool prepare_run(struct sides *sides, struct loaded *run, const struct co
 	return true;
 }
 
-// Exact counts need the cost of calls to tell a move from a regression. Whole stacks would slow the rest for nothing.
-static unsigned needs_for_verdicts(const struct loading *loading)
-{
-	VEC_EACH(capture, &loading->captures)
-		if (!(*capture)->importer->counts_exactly)
-			return 0;
-	return WITH_STACKS;
-}
-
 static bool load_sides(struct capture *new, size_t new_count, struct captures *base, const struct options *options,
 		       unsigned needs, struct sides *out, struct error *err)
 {
@@ -102,7 +93,7 @@ static bool load_sides(struct capture *new, size_t new_count, struct captures *b
 	struct loading loading = {.options = *options};
 	for (size_t i = 0; i < new_count + base->found.len; i++)
 		vec_push(&loading.captures, i < new_count ? &new[i] : &base->found.at[i - new_count]);
-	loading.needs = needs | keys_needs(&compare->keys) | needs_for_verdicts(&loading) | WITH_ALL_EVENTS;
+	loading.needs = needs | keys_needs(&compare->keys) | WITH_CALLS | WITH_ALL_EVENTS;
 	loading.needs |= (compare->inclusive ? WITH_STACKS : 0U) |
 			 (options->format == FORMAT_TEXT || options->format == FORMAT_MARKDOWN ? 0U : WITH_FILES);
 	out->new_count = new_count;

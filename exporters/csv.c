@@ -70,7 +70,7 @@ const struct exporter csv_exporter = {
 	.name = "csv",
 	.summary = "one row for each sample, for spreadsheets and data frames",
 	.file_names = "*.csv",
-	.extension = ".csv",
+	.extension = "csv",
 	.needs = csv_needs,
 	.write = csv_write,
 };

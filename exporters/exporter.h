@@ -28,7 +28,7 @@ struct exporter {
 	const char *name, *summary; // for --to and --help
 	const char *file_names; // shell patterns, separated by spaces; the output's name is tried with and without .gz
 				// or .zst
-	const char *extension; // that `batch` gives its files
+	const char *extension; // that `batch` gives its files; without the dot
 	unsigned (*needs)(const struct export_options *options); // of enum aspect
 	// May change the profile, and leaves what the user should hear in its notes. Inlined calls are already frames
 	// if the user asked for that.

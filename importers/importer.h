@@ -34,8 +34,6 @@ struct importer {
 	// The usual names mark a build folder: all such files under a folder are one capture, and when inputs are to be
 	// merged nothing else in that folder is read.
 	bool gathers_folder;
-	// Its files can hold exact counts together with the cost of calls.
-	bool counts_exactly;
 };
 
 // In probing order, ending in NULL.

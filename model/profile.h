@@ -28,7 +28,7 @@ enum aspect {
 	WITH_SCHEDULE = 1 << 4, // slices
 	WITH_MARKERS = 1 << 5,
 	WITH_LABELS = 1 << 6,
-	WITH_CALLS = 1 << 7, // `arc.calls` counts real calls
+	WITH_CALLS = 1 << 7, // `arc.calls` counts real calls. As a need: the arcs, with their costs
 	// Needs only:
 	WITH_FILES = 1 << 8, // each function's source file
 	WITH_LINES = 1 << 9, // each location's file and line

@@ -145,7 +145,9 @@ void comparison_init(struct comparison *c, const struct run *runs, size_t new_co
 		vec_push(&totals, (struct figures){event->total, event->total.cost});
 	}
 	c->method = method_for(kind, base_count, new_count);
-	bool inclusive = options->inclusive || (c->method == METHOD_EXACT && c->profile.needs & WITH_STACKS);
+	// Exact counts need inclusive costs to tell a move from a regression.
+	bool knows_callers = c->profile.shape == SHAPE_GRAPH || c->profile.needs & WITH_STACKS;
+	bool inclusive = options->inclusive || (c->method == METHOD_EXACT && knows_callers);
 	c->hotspots = hotspots_compute(&c->profile, &options->keys, &c->runs, inclusive);
 	for (size_t row = 0; row < c->hotspots.rows.len; row++)
 		add_change(c, hotspot_figures(&c->hotspots, row), c->hotspots.has_inclusive && !c->hotspots.estimated);

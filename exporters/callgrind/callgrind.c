@@ -5,7 +5,7 @@
 
 // A record is a sample or an arc. Its key is the rank of its place, then one of these; records with equal keys are
 // added up into one line. Its value is its part, then its index.
-enum { LINE_INCLUSIVE, LINE_SELF, LINE_FIRST_CALLEE };
+enum { LINE_INCLUSIVE, LINE_SELF, LINE_IDLE, LINE_FIRST_CALLEE };
 
 // Where a cost is written: a location, less what the file does not show.
 struct place {
@@ -97,6 +97,11 @@ static uint32_t part_of(const struct writer *w, thread_id thread, uint16_t cpu)
 	return w->options->split == SPLIT_THREAD ? thread : w->options->split == SPLIT_CPU ? cpu : 0;
 }
 
+static bool is_sample(const struct keyed *record)
+{
+	return (uint32_t)record->key == LINE_SELF || (uint32_t)record->key == LINE_IDLE;
+}
+
 static uint32_t record_part(const struct keyed *record)
 {
 	return (uint32_t)(record->value >> 32);
@@ -123,7 +128,8 @@ static void list_records(struct body *b)
 	vec_reserve(&b->records, profile->samples.rows.len + profile->arcs.len);
 	for (uint32_t i = 0; i < profile->samples.rows.len; i++) {
 		const struct sample *sample = &profile->samples.rows.at[i];
-		vec_push(&b->records, (struct keyed){pair_key(ranks[profile_leaf(profile, sample)], LINE_SELF),
+		vec_push(&b->records, (struct keyed){pair_key(ranks[profile_leaf(profile, sample)],
+							      sample->flags & SAMPLE_IDLE ? LINE_IDLE : LINE_SELF),
 						     pair_key(part_of(w, sample->thread, sample->cpu), i)});
 	}
 	for (uint32_t i = 0; i < profile->arcs.len; i++) {
@@ -145,7 +151,7 @@ static uint64_t add_record(const struct body *b, const struct keyed *record, uin
 {
 	struct profile *profile = b->w->profile;
 	uint32_t index = (uint32_t)record->value;
-	const struct sample *sample = (uint32_t)record->key == LINE_SELF ? &profile->samples.rows.at[index] : NULL;
+	const struct sample *sample = is_sample(record) ? &profile->samples.rows.at[index] : NULL;
 	VEC_EACH(column, &b->w->columns) {
 		struct tally tally = !sample                          ? profile_arc_cost(profile, index, column->event)
 				     : sample->event == column->event ? (struct tally){sample->weight, sample->count}
@@ -258,7 +264,8 @@ static void put_line(struct body *b, uint64_t key, uint64_t calls)
 	if (kind == LINE_INCLUSIVE) {
 		put_string(b->w->out, "#: inclusive");
 		put_costs(b, b->row);
-	} else if (kind == LINE_SELF) {
+	} else if (kind < LINE_FIRST_CALLEE) {
+		callgrind_put_flag(b->w, "idle", kind == LINE_IDLE);
 		put_position(b->w, place.address, place.line);
 		put_costs(b, b->row);
 	} else {
@@ -322,7 +329,7 @@ static void put_part(struct body *b, size_t start, size_t end)
 	b->in_block = false;
 	memset(b->totals, 0, b->width * sizeof *b->totals);
 	for (size_t i = start; i < end; i++)
-		if ((uint32_t)records[i].key == LINE_SELF)
+		if (is_sample(&records[i]))
 			add_record(b, &records[i], b->totals);
 	callgrind_put_header(b->w, start < end ? record_part(&records[start]) : part_of(b->w, 0, NO_CPU));
 	put_string(b->w->out, "summary:");
@@ -365,7 +372,7 @@ static bool callgrind_write(struct profile *profile, const struct export_options
 			    struct error *err)
 {
 	if (!profile->events.len)
-		return fail(err, "%s: it has no event, and a callgrind file needs one; record samples", options->title);
+		return fail(err, "it has no event, and a callgrind file needs one; record samples");
 	bool knows_inclusive = profile->has & WITH_STACKS || profile->states_inclusive;
 	graph_from_stacks(profile, CHARGE_OUTERMOST);
 	graph_state_inclusive(profile);
@@ -395,4 +402,5 @@ const struct exporter callgrind_exporter = {
 	.extension = "callgrind",
 	.needs = callgrind_needs,
 	.write = callgrind_write,
+	.shows_two_sides = true,
 };

@@ -152,6 +152,7 @@ void callgrind_release_held_cost(struct reader *r)
 	sample.stack = profile_stack(r->profile, &location, 1);
 	sample.thread = r->part.thread;
 	sample.cpu = r->part.cpu;
+	sample.flags = r->held_is_idle ? SAMPLE_IDLE : 0;
 	bool any = false;
 	for (size_t i = r->held_count; i--;) {
 		any |= r->held.at[i] != 0;
@@ -171,6 +172,10 @@ void callgrind_release_held_cost(struct reader *r)
 // Lines in a row mostly fall on one location, so their costs are summed here first.
 static void hold_self_cost(struct reader *r, size_t count)
 {
+	if (r->remarks.idle != r->held_is_idle)
+		callgrind_release_held_cost(r);
+	r->held_is_idle = r->remarks.idle;
+	r->remarks.idle = false;
 	if (r->wants_places) {
 		struct location place = place_here(r);
 		if (place.line != r->held_at.line || place.file != r->held_at.file ||

@@ -29,6 +29,7 @@ struct remarks {
 	string_id samples_of; // the column whose samples the next `event:` counts
 	enum role role;
 	bool uncounted; // the next call's count is 0, which cannot be written
+	bool idle; // the next self cost is
 };
 
 // What a column's or a formula's name stands for.
@@ -121,6 +122,7 @@ struct reader {
 	vec_u64 row, held, totals;
 	size_t held_count; // columns of `held` in use
 	struct location held_at;
+	bool held_is_idle;
 	bool wants_places, wants_arcs;
 	bool counts_are_samples;
 	uint64_t negative_costs, undefined_ids, unknown_headers;

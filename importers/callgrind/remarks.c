@@ -40,6 +40,7 @@ static bool *flag_named(struct reader *r, struct text key)
 {
 	struct remarks *next = &r->remarks;
 	return text_is(key, "uncounted")          ? &next->uncounted
+	       : text_is(key, "idle")             ? &next->idle
 	       : text_is(key, "unnamed")          ? &next->function.unnamed
 	       : text_is(key, "main")             ? &next->module.main
 	       : text_is(key, "kernel")           ? &next->module.kernel
