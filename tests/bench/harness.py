@@ -25,8 +25,9 @@ def shell(command, **options):
 def run_once(command, prefix=()):
     arguments = ["sh", "-c", command] if isinstance(command, str) else list(map(str, command))
     start = time.perf_counter()
-    done = subprocess.run([*prefix, *arguments], cwd=FOLDER, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
-                          stderr=subprocess.PIPE)
+    done = subprocess.run(
+        [*prefix, *arguments], cwd=FOLDER, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    )
     seconds = time.perf_counter() - start
     if done.returncode not in (0, 3):
         raise RuntimeError(f"{arguments}: status {done.returncode}: {done.stderr.decode(errors='replace')[-2000:]}")

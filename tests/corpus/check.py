@@ -24,8 +24,9 @@ class Capture:
     @functools.cache
     def run(self, command, *options):
         inline = ["--inline"] if self.folder == "pprof" else []
-        done = subprocess.run([PROFKIT, command, self.path, "--format", "json", *inline, *options],
-                              capture_output=True, text=True)
+        done = subprocess.run(
+            [PROFKIT, command, self.path, "--format", "json", *inline, *options], capture_output=True, text=True
+        )
         if done.returncode:
             raise RuntimeError(f"status {done.returncode}: {done.stderr.strip()}")
         return json.loads(done.stdout)
@@ -36,8 +37,12 @@ class Capture:
 
     def samples_by(self, key, column, wanted):
         names = {e["name"] for e in self.run("info")["events"] if e["samples"] and e["name"] != "off-cpu"}
-        return sum(row["samples"] for name in names for row in self.run("top", "--by", key, "--event", name)["rows"]
-                   if str(row[column]) == wanted)
+        return sum(
+            row["samples"]
+            for name in names
+            for row in self.run("top", "--by", key, "--event", name)["rows"]
+            if str(row[column]) == wanted
+        )
 
     def function(self, name, column, *options):
         rows = [row for row in self.run("top", *options)["rows"] if name in (row["function"], row["symbol"])]
