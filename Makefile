@@ -2,6 +2,7 @@
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
+PREFIX ?= /usr/local
 PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
 ifeq ($(MAKELEVEL),0)
@@ -13,6 +14,7 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers 
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -I. -isystem /usr/include/libxml2 $(WARNINGS)
 LIBS := -pthread -Wl,--as-needed -ldw -lelf -liberty -larchive -lxml2 -ljansson -lpcre2-8 -lcsv -lzstd -ldeflate -llzma -lz -lm
 
+VERSION := $(shell sed -n 's/.*PROFKIT_VERSION "\(.*\)"/\1/p' model/version.h)
 LAYERS := model importers analyses exporters
 sources_in = $(sort $(shell find $(1) -name '*.c'))
 objects_of = $(patsubst %.c,$(BUILD)/%.o,$(1))
@@ -25,6 +27,7 @@ BENCH_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 C_FILES = $(sort $(shell find $(LAYERS) cli tests -name '*.[ch]' -not -path 'tests/data/*'))
 
 .PHONY: all deps demo test unit-test cli-test sanitize race fuzzers fuzz-replay corpus bench lint format clean
+.PHONY: install uninstall dist deb
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -52,7 +55,8 @@ $(BENCH_TOOLS): %: %.o
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@
 
 deps:
-	@.ci/install-packages build $(if $(filter test sanitize race,$(MAKECMDGOALS)),test) $(filter lint bench,$(MAKECMDGOALS))
+	@.ci/install-packages build $(if $(filter test sanitize race lint,$(MAKECMDGOALS)),test) $(filter lint bench deb,$(MAKECMDGOALS))
+	@$(if $(filter test,$(MAKECMDGOALS)),.ci/install-trace-engine)
 
 demo: $(BUILD)/profkit
 	$(BUILD)/profkit convert tests/data/demo/perf.data.zst --symbols tests/data/demo -o $(BUILD)/callgrind.out.demo
@@ -104,11 +108,35 @@ $(BUILD)/tidy/%.c: %.c .clang-tidy $(BUILD)/%.o
 lint: $(TIDY_STAMPS)
 	clang-format --dry-run -Werror $(C_FILES)
 	.ci/check-layers
+	.ci/lint-scripts
 	$(PYTHON) -m flake8 tests
 	shellcheck $(shell grep -rlE '^\#!.*(ba)?sh$$' .ci tests)
 
 format:
 	@clang-format -i $(C_FILES)
+
+INSTALLED := $(DESTDIR)$(PREFIX)
+
+install: $(BUILD)/profkit
+	install -D $< '$(INSTALLED)/bin/profkit'
+	$< --man-page | install -Dm644 /dev/stdin '$(INSTALLED)/share/man/man1/profkit.1'
+	$< --bash-completion | install -Dm644 /dev/stdin '$(INSTALLED)/share/bash-completion/completions/profkit'
+	find README.md CHANGELOG.md LICENSE docs -type f -exec install -Dm644 {} '$(INSTALLED)/share/doc/profkit/{}' ';'
+
+uninstall:
+	rm -f '$(INSTALLED)/bin/profkit' '$(INSTALLED)/share/man/man1/profkit.1' \
+		'$(INSTALLED)/share/bash-completion/completions/profkit'
+	rm -rf '$(INSTALLED)/share/doc/profkit'
+
+# What is committed, not what is in the work tree.
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=profkit-$(VERSION)/ -o $(BUILD)/profkit-$(VERSION).tar.gz HEAD
+
+deb: $(BUILD)/profkit
+	rm -rf $(BUILD)/deb
+	$(MAKE) install DESTDIR=$(BUILD)/deb PREFIX=/usr
+	.ci/make-deb $(BUILD)/deb $(VERSION) $(BUILD)
 
 clean:
 	rm -rf build
