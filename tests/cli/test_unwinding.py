@@ -1,5 +1,6 @@
 """Stacks from registers and stack dumps: against perf on live recordings, and on snapshots of cross-compiled code."""
 import functools
+import os
 import random
 import re
 import struct
@@ -11,7 +12,8 @@ from perf_writer import IN_KERNEL, IN_USER, KERNEL, REGS_USER, STACK_USER, USUAL
 from support import costs, need, profkit, record, report, tool
 
 PERIOD = 200000
-DWARF = f"-e cpu-clock:u -c {PERIOD} -m 1024 --no-bpf-event --call-graph dwarf,16384"
+PAGES = 128 if os.geteuid() else 1024  # others may lock little memory
+DWARF = f"-e cpu-clock:u -c {PERIOD} -m {PAGES} --no-bpf-event --call-graph dwarf,16384"
 
 
 def symbols_of_perf(path):
