@@ -102,9 +102,13 @@ bool write_conversion(const struct exporter *exporter, struct loaded *loaded, co
 	unsigned split_by = options->split == SPLIT_THREAD ? WITH_THREADS
 			    : options->split == SPLIT_CPU  ? WITH_CPUS
 							   : 0U;
-	if (!require_costs(loaded, err))
+	// A timeline of markers or switches is worth having without samples. Only an exporter of timelines asks for
+	// those.
+	const struct profile *profile = &loaded->profile;
+	bool has_timeline = profile->needs & WITH_MARKERS && (profile->markers.len || profile->slices.len);
+	if (!has_timeline && !require_costs(loaded, err))
 		return false;
-	if (!profile_require(&loaded->profile, split_by, err))
+	if (!profile_require(profile, split_by, err))
 		return blame(loaded, err);
 	if (options->events)
 		events_keep(&loaded->profile, &loaded->events);
