@@ -33,7 +33,7 @@ static task_id thread_at(struct replay *replay, uint32_t tid, uint64_t time)
 static inline struct owner owner_of(const struct replay *replay, const struct record *record, uint16_t cpu,
 				    enum owner_kind kind)
 {
-	struct owner owner = {SAMPLE_INIT, record->time, .kind = kind};
+	struct owner owner = {SAMPLE_INIT, record->time, .kind = (uint8_t)kind};
 	owner.sample.cpu = cpu;
 	if (replay->profile->needs & WITH_TIMES)
 		owner.sample.time = trace_ns(&replay->survey->trace, record->time);

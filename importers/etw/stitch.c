@@ -111,7 +111,7 @@ struct likeness {
 static inline struct likeness likeness_of(const struct lane *lane, const struct owner *owner)
 {
 	const struct sample *sample = &owner->sample;
-	uint16_t state = owner->state | (owner->time < lane->last_in_user_mode) << 8;
+	uint16_t state = (uint16_t)(owner->state | (owner->time < lane->last_in_user_mode) << 8);
 	return (struct likeness){owner->kernel,     owner->user,   owner->leaf, sample->flags, owner->kernel_depth,
 				 owner->user_depth, sample->event, sample->cpu, state,         owner->kind};
 }
