@@ -21,7 +21,7 @@ function drawBars(bars, total, chooseModule) {
 			const [cost, text] = bars.cells[rowIndex * bars.columns.length + index];
 			const title = `${column.label}: ${text}, ${percent(cost, row.total[0])} of ${row.label}`;
 			const segment = make("i", {className: `series-${index}`, title, hidden: !cost});
-			segment.style.width = `${100 * cost / longest}%`;
+			segment.style.cssText = `--of-longest: ${100 * cost / longest}%; --of-bar: ${100 * cost / row.total[0]}%`;
 			return segment;
 		});
 		const parts = segments.filter(segment => !segment.hidden).map(segment => segment.title).join("; ");
@@ -50,7 +50,8 @@ function showBars(charts, total, chooseModule) {
 		buttons.forEach((button, index) => button.setAttribute("aria-pressed", String(index === chosen)));
 		drawBars(charts[chosen], total, chooseModule);
 	}
-	find("#bar-switch").append(...buttons);
+	find("#bar-switch").prepend(...buttons);
+	find("#bar-switch").hidden = !charts.length;
 	if (charts.length)
 		choose(0);
 	else

@@ -133,7 +133,7 @@ static void put_neighbours(struct writer *w, function_id function, bool callers)
 static void put_line(struct writer *w, const struct annotated_line *line)
 {
 	struct output *out = w->out;
-	put_format(out, "{\"number\":%u%s", line->number, line->after_gap ? ",\"afterGap\":true" : "");
+	put_format(data_item(out), "{\"number\":%u%s", line->number, line->after_gap ? ",\"afterGap\":true" : "");
 	if (line->text)
 		data_text(data_member(out, "text"), shorten_line(line->text, LONGEST_LINE, &w->arena));
 	if (line->has_code)
@@ -160,10 +160,8 @@ static void put_listings(struct writer *w, function_id function, const struct fi
 		data_name(data_member(w->out, "file"), profile_text(w->profile, listing->file), LONGEST_NAME);
 		data_text(data_member(w->out, "remark"), listing->remark);
 		put_char(data_member(w->out, "lines"), '[');
-		for (size_t i = 0; i < shown; i++) {
-			data_item(w->out);
+		for (size_t i = 0; i < shown; i++)
 			put_line(w, &listing->lines[i]);
-		}
 		put_string(w->out, "]}");
 	}
 	put_format(w->out, "],\"omittedLines\":%zu", omitted);

@@ -9,9 +9,11 @@ function tiles(figures) {
 		...figures.map(([title, text]) => make("div", {}, make("dt", {}, title), make("dd", {}, text))));
 }
 
-/** @param {Listing} listing */
-function drawListing(listing) {
-	const hottest = Math.max(1, ...listing.lines.map(line => line.self ? line.self[0] : 0));
+/**
+ * @param {Listing} listing
+ * @param {number} hottest  The most that a line of the function costs.
+ */
+function drawListing(listing, hottest) {
 	const inclusive = listing.lines.some(line => line.inclusive);
 	/** @type {(tag: "td" | "th", figures: string[], text: string) => HTMLElement[]} */
 	const cells = (tag, figures, text) => [
@@ -20,14 +22,15 @@ function drawListing(listing) {
 	];
 	const rows = listing.lines.map(line => {
 		const costs = [line.self, line.inclusive].map(cost => cost ? cost[1] : "");
-		const row = make("tr", {className: line.afterGap ? "after-gap" : ""},
+		const row = make("tr", {className: line.afterGap && line.text !== undefined ? "after-gap" : ""},
 			...cells("td", [...costs, String(line.number)], line.text || ""));
 		row.style.setProperty("--heat", String(line.self ? line.self[0] / hottest : 0));
 		return row;
 	});
+	const remark = listing.file && listing.remark ? `: ${listing.remark}` : "";
 	const head = make("tr", {}, ...cells("th", ["Self", "Inclusive", "Line"], ""));
-	return make("div", {className: "listing"}, make("h4", {}, listing.file || "An unknown file"),
-		listing.remark ? note(listing.remark) : "",
+	return make("div", {className: "listing"},
+		make("h4", {}, listing.file || "An unknown file", make("span", {className: "note"}, remark)),
 		make("div", {className: "table", tabIndex: 0}, make("table", {}, make("thead", {}, head), make("tbody", {}, ...rows))));
 }
 
@@ -37,7 +40,8 @@ function drawSource({listings, omittedLines}) {
 		return [note("Left out to keep this page small; profkit annotate --function shows it.")];
 	if (!listings.length)
 		return [note("No source lines are known; build with -g, and give debug files with --symbols.")];
-	return [...listings.map(drawListing), leftOut(omittedLines || 0, "lines", "annotate")];
+	const hottest = Math.max(1, ...listings.flatMap(({lines}) => lines.map(line => line.self ? line.self[0] : 0)));
+	return [...listings.map(listing => drawListing(listing, hottest)), leftOut(omittedLines || 0, "lines", "annotate")];
 }
 
 class CodeBrowser {
@@ -158,6 +162,7 @@ class CodeBrowser {
 			tiles([...tile("Self", hotspot.self, true), ...tile("Inclusive", hotspot.inclusive, true),
 				...tile("Base self", hotspot.baseSelf), ...tile("Base inclusive", hotspot.baseInclusive),
 				...tile("Calls", hotspot.calls)]),
+			this.page.comparison ? note("The calls and the source are those of the new side.") : "",
 			callers && callees
 				? make("div", {className: "pair"}, this.drawCalls("Callers", callers), this.drawCalls("Callees", callees))
 				: note("The capture records no callers."),

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyses/class_name.h"
 #include "analyses/pick.h"
 #include "analyses/top.h"
 #include "analyses/tree.h"
@@ -17,6 +18,7 @@ enum { ROW_HEIGHT = 19, LONGEST_LABEL = 70, MOST_LEVELS = 1000, MOST_FRAMES = 25
 
 // Shares of the total, and of the picture's width.
 static const double DEFAULT_MIN_SHARE = 0.00005, NARROWEST_DRAWN = 0.001, NARROWEST_LABELLED = 0.02;
+static const double CHARACTER_WIDTH = 0.0057;
 
 struct side {
 	const char *name;
@@ -45,7 +47,7 @@ struct painter {
 		VEC(struct frame) frames;
 		struct map tint_of_module; // plus one
 		uint32_t tints_used;
-		double shown; // the cost of the stacks that are there to their ends
+		double hidden; // the cost of the stacks that end in frames that are left out
 		bool too_deep;
 		struct arena arena;
 	} now;
@@ -124,6 +126,7 @@ static bool lay_out_side(struct painter *p, const struct side *side, double star
 	struct frame bar = {side->name, side->name, .start = start};
 	describe(p, side, &(struct tree_node){.inclusive.cost = side->total, .other = side->other_total}, &bar);
 	vec_push(&now->frames, bar);
+	uint64_t shown = 0;
 	double next[MOST_LEVELS + 1] = {start}; // where the next frame of each level begins
 	VEC_EACH(node, &side->nodes) {
 		if (node->inclusive.cost < now->least)
@@ -136,11 +139,22 @@ static bool lay_out_side(struct painter *p, const struct side *side, double star
 		describe(p, side, node, &frame);
 		next[node->depth + 1] = frame.start;
 		next[node->depth] += frame.width;
-		now->shown += (double)node->self;
+		shown += node->self;
 		now->too_deep |= frame.depth == MOST_LEVELS && node->self < node->inclusive.cost;
 		vec_push(&now->frames, frame);
 	}
+	now->hidden += (double)(side->total - shown);
 	return true;
+}
+
+// For frames too narrow for the whole name: it is the end that tells neighbours apart.
+static const char *without_class(const char *name)
+{
+	struct text class = class_of(text_of(name));
+	const char *rest = class.len ? class.ptr + class.len : name;
+	rest += strspn(rest, ":.->)");
+	// The dots of clr.dll+0x10 and puts@GLIBC_2.34 end no class.
+	return *rest && !strstr(name, "+0x") && !strchr(name, '@') ? rest : name;
 }
 
 // An inner <svg> cuts its label off at its edge. flame.js copies the first of these for the frames that it draws.
@@ -151,8 +165,10 @@ static void put_still_frame(struct output *out, const struct frame *frame, struc
 	put_xml(out, text_of(shorten_name(frame->title, LONGEST_NAME, arena)));
 	put_format(out, ": %s</title><rect width=\"100%%\" height=\"100%%\" fill=\"#%06x\"/><text x=\"4\" y=\"13.5\">",
 		   frame->figures, frame->colour);
+	bool fits = (double)MIN(strlen(frame->name), LONGEST_LABEL) * CHARACTER_WIDTH <= frame->width;
 	if (frame->width >= NARROWEST_LABELLED)
-		put_xml(out, text_of(shorten_name(frame->name, LONGEST_LABEL, arena)));
+		put_xml(out,
+			text_of(shorten_name(fits ? frame->name : without_class(frame->name), LONGEST_LABEL, arena)));
 	put_string(out, "</text></svg>\n");
 }
 
@@ -161,7 +177,7 @@ static void put_data(struct output *out, const struct painter *p)
 	SCOPED(keyset_deinit) struct keyset known = {0};
 	SCOPED(output_deinit) struct output names;
 	output_open_memory(&names);
-	put_string(out, "{\"frames\":[");
+	put_format(out, "{\"pruned\":%s,\"frames\":[", p->now.hidden > 0 ? "true" : "false");
 	VEC_EACH(frame, &p->now.frames) {
 		size_t count = keyset_count(&known);
 		uint64_t key = frame->depth ? frame->function : (uintptr_t)frame;
@@ -173,6 +189,7 @@ static void put_data(struct output *out, const struct painter *p)
 		put_format(data_item(&names), "{\"id\":%" PRId64, frame->depth ? (int64_t)frame->function : -1);
 		data_name(data_member(&names, "title"), frame->title, LONGEST_NAME);
 		data_name(data_member(&names, "label"), frame->name, LONGEST_LABEL);
+		data_name(data_member(&names, "brief"), without_class(frame->name), LONGEST_LABEL);
 		put_char(&names, '}');
 	}
 	put_string(out, "],\"names\":[");
@@ -227,8 +244,7 @@ static void add_captions(const struct painter *p, struct flame *flame)
 		vec_push(captions, "The stacks are estimates: this format records single calls, not whole stacks.");
 	if (profile->partial)
 		vec_push(captions, "Partial: the capture is cut or unfinished.");
-	double hidden = 100 * (1 - p->now.shown / p->whole);
-	if (hidden > 1e-9)
+	if (p->now.hidden > 0)
 		vec_push(captions,
 			 arena_printf(&flame->arena,
 				      "Left out: frames under %s%s. Their cost, %.3g%% of the total, stays in their "
@@ -236,7 +252,7 @@ static void add_captions(const struct painter *p, struct flame *flame)
 				      figure_cost(p->now.least, event_unit(profile, p->sides[0].event)).text,
 				      p->now.too_deep ? arena_printf(&flame->arena, " or below level %d", MOST_LEVELS)
 						      : "",
-				      hidden));
+				      100 * p->now.hidden / p->whole));
 }
 
 static void add_side(struct painter *p, struct profile *profile, const char *name, struct tree_options tree)

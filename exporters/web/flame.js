@@ -86,7 +86,7 @@ function linkFrames(data) {
 	});
 }
 
-const NARROWEST_FRAME = 1, NARROWEST_LABEL = 24; // pixels
+const NARROWEST_FRAME = 1.5, NARROWEST_LABEL = 24, CHARACTER_WIDTH = 6.7; // pixels
 
 class FlameGraph {
 	/**
@@ -99,6 +99,7 @@ class FlameGraph {
 		/** @type {FlameData} */
 		const data = JSON.parse(find("metadata", picture).textContent || "");
 		this.names = data.names;
+		this.pruned = data.pruned;
 		this.frames = linkFrames(data);
 		this.roots = this.frames.filter(frame => !frame.parent);
 		this.model = find("svg", picture);
@@ -143,7 +144,7 @@ class FlameGraph {
 	describe(frame) {
 		const hint = frame === this.roots[0] && !this.zoomed ? " · Click to zoom, or use the arrows, Enter and Esc" : "";
 		this.status.textContent = `${frame.name.title}: ${frame.figures}${hint}`;
-		this.link.replaceChildren(this.host.link && frame === this.chosen ? this.host.link(frame.name.id) : "");
+		this.link.hidden = frame !== this.chosen;
 	}
 
 	/** @param {KeyboardEvent} event */
@@ -196,7 +197,8 @@ class FlameGraph {
 			}
 			return `${percent(width, root.width)} of ${root.name.label}`;
 		});
-		this.found.textContent = !query ? "" : this.matches.size ? `Matched ${shares.join(", ")}` : "No match";
+		const result = this.matches.size ? `Matched ${shares.join(", ")}` : "No match";
+		this.found.textContent = query && result + (this.pruned ? ", not counting frames that are left out" : "");
 		this.picture.classList.toggle("searching", query !== "");
 		this.draw();
 	}
@@ -216,7 +218,8 @@ class FlameGraph {
 			shape.classList.toggle("chosen", frame === this.chosen);
 			title.textContent = `${frame.name.title}: ${frame.figures}`;
 			box.setAttribute("fill", frame.colour);
-			label.textContent = share * width * pixels >= NARROWEST_LABEL ? frame.name.label : "";
+			const room = share * width * pixels, fits = frame.name.label.length * CHARACTER_WIDTH <= room;
+			label.textContent = room < NARROWEST_LABEL ? "" : fits ? frame.name.label : frame.name.brief;
 			levels = Math.max(levels, frame.depth + 1);
 			shapes.append(shape);
 			this.drawn.set(shape, frame);
@@ -232,6 +235,7 @@ class FlameGraph {
 		find("g", this.picture).replaceChildren(shapes);
 		this.picture.setAttribute("height", String(levels * rowHeight));
 		this.reset.disabled = !this.zoomed;
+		this.link.replaceChildren(this.host.link ? this.host.link(this.chosen.name.id) : "");
 		this.describe(this.chosen);
 		if (this.host.resized)
 			this.host.resized(levels * rowHeight);

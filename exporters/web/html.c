@@ -5,6 +5,7 @@
 #include "exporters/web/flame.h"
 #include "exporters/web/script_data.h"
 #include "exporters/web/sections.h"
+#include "model/base/sort.h"
 
 EMBED_FILE(report_html, "exporters/web/report.html");
 EMBED_FILE(report_css, "exporters/web/report.css");
@@ -53,14 +54,26 @@ static void put_summary(struct output *out, const struct profile *profile, event
 	data_report(data_member(out, "summary"), &report);
 }
 
-// Calls are worked out for each thread and CPU apart, which the page has no use for.
-static void forget_tasks(struct profile *profile)
+// Leaves one sample for each stack and event, in the order in which the stacks lie in memory. The rest of the page has
+// no use for times, threads or CPUs, and goes over the stacks several times.
+static void fold_by_stack(struct profile *profile)
 {
-	VEC_EACH(sample, &profile->samples.rows) {
-		sample->thread = 0;
-		sample->cpu = NO_CPU;
+	vec_sample *rows = &profile->samples.rows, folded = {0};
+	SCOPED_VEC vec_keyed order = {0};
+	for (size_t row = 0; row < rows->len; row++)
+		vec_push(&order, (struct keyed){pair_key(rows->at[row].event, rows->at[row].stack), row});
+	sort_keyed(order.at, order.len);
+	VEC_EACH(entry, &order) {
+		const struct sample *sample = &rows->at[entry->value];
+		if (entry == order.at || entry->key != entry[-1].key)
+			vec_push(&folded, (struct sample){NO_TIME, .stack = sample->stack, .event = sample->event,
+							  .cpu = NO_CPU});
+		vec_last(&folded).weight += sample->weight;
+		vec_last(&folded).count += sample->count;
 	}
-	profile_rows_changed(profile, profile->samples.rows.len);
+	vec_free(rows);
+	*rows = folded;
+	profile_rows_changed(profile, folded.len);
 }
 
 // The flame graph wants stacks and the calls want a graph. Whichever the profile is now goes first, and is exact.
@@ -77,7 +90,7 @@ static void analyse(struct profile *profile, const struct export_options *option
 		put_breakdowns(data, profile, options->event);
 	}
 	if (profile->shape == SHAPE_STACKS) {
-		forget_tasks(profile);
+		fold_by_stack(profile);
 		flame_init(flame, profile, options);
 		put_code(data, profile, options);
 	} else {

@@ -60,8 +60,7 @@ function showFlameGraph(browser) {
 	const graph = new FlameGraph(find(".flame"), {
 		link: id => browser.hotspots.has(id) ? browser.link(id, "Calls and source") : "",
 	});
-	find(".scroller").before(graph.controls);
-	find(".scroller").after(note(browser.page.captions.join(" ")));
+	find(".scroller").before(note(browser.page.captions.join(" ")), graph.controls);
 	graph.draw();
 }
 

@@ -15,7 +15,8 @@
  * Frames come depth first. Start and width are shares of the whole picture; a name's id is its function's, or -1.
  * @typedef {object} FlameData
  * @property {[name: number, depth: number, start: number, width: number, colour: string, figures: string][]} frames
- * @property {{id: number, title: string, label: string}[]} names
+ * @property {{id: number, title: string, label: string, brief: string}[]} names
+ * @property {boolean} pruned  Some frames are left out.
  */
 
 /** @typedef {{label: string, total: Figure}} Heading */
