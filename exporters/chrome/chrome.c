@@ -18,13 +18,13 @@ static void choose_events(struct profile *profile, event_id main_event)
 			summed[term->event] |= chosen->restates && formula->name == chosen->name;
 	SCOPED_VEC vec_event kept = {0};
 	vec_push(&kept, main_event);
-	for (event_id id = 0; id < profile->events.len; id++)
+	for (size_t id = 0; id < profile->events.len; id++)
 		if (id != main_event && !summed[id] && !profile->events.at[id].restates)
-			vec_push(&kept, id);
+			vec_push(&kept, (event_id)id);
 	if (main_event || kept.len < profile->events.len)
 		events_keep(profile, &kept);
-	for (event_id id = 0; id < profile->events.len; id++)
-		event_to_ns(profile, id);
+	for (size_t id = 0; id < profile->events.len; id++)
+		event_to_ns(profile, (event_id)id);
 }
 
 // Keeps both ends of a stack that is too deep: the outer frames hold slices together, and the cost is in the leaf.
@@ -57,11 +57,20 @@ static void shorten_deep_stacks(struct profile *profile)
 			     DEEPEST_NESTING, INNERMOST_KEPT);
 }
 
+static bool fits_in_time(const struct timeline *timeline, struct error *err)
+{
+	VEC_EACH(sample, &timeline->profile->samples.rows)
+		if (sample->time != NO_TIME && timeline_elapsed(timeline, sample->time) == LATEST_NS)
+			return fail(err, "its samples span more than 26 days, which viewers cannot show exactly; keep "
+					 "a part with --time");
+	return true;
+}
+
 // Leaves the samples that have no time.
 static void draw_timed(struct timeline *timeline)
 {
 	struct profile *profile = timeline->profile;
-	SCOPED_FREE struct pace *paces = mem_zeroed(profile->events.len, sizeof *paces);
+	SCOPED_FREE struct pace *paces = mem_zeroed(profile->events.len + 1, sizeof *paces);
 	draw_stacks(timeline, paces);
 	draw_schedules(timeline);
 	draw_markers(timeline);
@@ -84,7 +93,7 @@ static void note_size(const struct timeline *timeline)
 		left -= timeline->bytes_by_length[bit++];
 	uint64_t microseconds = MAX((UINT64_C(1) << bit) / TICKS_PER_US, 1);
 	SCOPED_FREE char *shorter =
-		mem_printf(" or leave out short slices with --min-duration %" PRIu64 "us", microseconds);
+		mem_printf(", or leave out short slices with --min-duration %" PRIu64 "us", microseconds);
 	profile_note(timeline->profile,
 		     "the trace is %s of JSON, and viewers in a browser may fail above %s; keep a part with --time "
 		     "FROM..TO or --process%s (a name that ends in .gz saves disk space, but not the viewer's memory)",
@@ -95,18 +104,21 @@ static void note_size(const struct timeline *timeline)
 static bool chrome_write(struct profile *profile, const struct export_options *options, struct output *out,
 			 struct error *err)
 {
-	choose_events(profile, options->event);
+	if (profile->events.len)
+		choose_events(profile, options->event);
 	unfold_graph(profile);
 	shorten_deep_stacks(profile);
 
 	SCOPED(timeline_deinit) struct timeline timeline;
 	timeline_begin(&timeline, profile, options, out);
+	if (!fits_in_time(&timeline, err))
+		return false;
 	if (profile->has & WITH_TIMES)
 		draw_timed(&timeline);
-	for (event_id event = 0; event < profile->events.len; event++)
+	for (size_t event = 0; event < profile->events.len; event++)
 		if (profile->events.at[event].total.cost)
-			draw_synthetic(&timeline, event, MAX(options->min_share, 0));
-	if (!timeline.slices)
+			draw_synthetic(&timeline, (event_id)event, MAX(options->min_share, 0));
+	if (!timeline.has_content)
 		return fail(err, "%s",
 			    options->min_duration || options->min_share > 0
 				    ? "no slice is long enough; lower --min-duration or --min-share"
@@ -128,7 +140,7 @@ const struct exporter chrome_exporter = {
 	.name = "chrome",
 	.summary = "a timeline in Chrome trace JSON, for Perfetto, DevTools and speedscope",
 	.file_names = "*.json",
-	.extension = ".json",
+	.extension = "json",
 	.needs = chrome_needs,
 	.write = chrome_write,
 };

@@ -11,10 +11,10 @@ static struct track processor_track(struct timeline *timeline, uint64_t cpu)
 }
 
 // `labels` keeps them by thread.
-static struct text thread_label(struct timeline *timeline, struct text *labels, thread_id thread)
+static struct label thread_label(struct timeline *timeline, struct label *labels, thread_id thread)
 {
 	struct profile *profile = timeline->profile;
-	if (labels[thread].len)
+	if (labels[thread].json.len)
 		return labels[thread];
 	string_id own = profile->threads.at[thread].name;
 	string_id process = profile->processes.at[profile->threads.at[thread].process].name;
@@ -47,16 +47,16 @@ static struct span span_of_slice(const struct timeline *timeline, struct rows ro
 			     ticks_of(timeline_elapsed(timeline, end))};
 }
 
-static void draw_schedule(struct timeline *timeline, struct rows rows, struct text *running_on)
+static void draw_schedule(struct timeline *timeline, struct rows rows, struct label *running_on)
 {
 	struct profile *profile = timeline->profile;
 	string_id category = profile_string(profile, "schedule");
-	struct text preempted = timeline_label(timeline, profile_string(profile, "preempted"), category);
+	struct label preempted = timeline_label(timeline, profile_string(profile, "preempted"), category);
 	struct track track = timeline_side_track(timeline, (thread_id)rows.at->key, "schedule", RANK_SCHEDULE);
 	for (size_t i = 0; i < rows.len; i++) {
 		const struct slice *slice = &profile->slices.at[rows.at[i].value];
-		struct text *label = &running_on[MIN(slice->cpu, LIMIT_CPUS)];
-		if (!label->len)
+		struct label *label = &running_on[MIN(slice->cpu, LIMIT_CPUS)];
+		if (!label->json.len)
 			*label = timeline_label(timeline,
 						slice->cpu == NO_CPU
 							? profile_string(profile, "running")
@@ -74,13 +74,13 @@ static void draw_schedule(struct timeline *timeline, struct rows rows, struct te
 void draw_schedules(struct timeline *timeline)
 {
 	SCOPED_VEC vec_keyed order = slices_by(timeline->profile, true);
-	SCOPED_FREE struct text *running_on = mem_zeroed(LIMIT_CPUS + 1, sizeof *running_on);
+	SCOPED_FREE struct label *running_on = mem_zeroed(LIMIT_CPUS + 1, sizeof *running_on);
 	for (struct rows rest = {order.at, order.len}; rest.len;)
 		draw_schedule(timeline, rows_take(&rest, 0), running_on);
 }
 
 // False if no scheduling slice names its processor.
-static bool draw_from_switches(struct timeline *timeline, struct text *labels)
+static bool draw_from_switches(struct timeline *timeline, struct label *labels)
 {
 	SCOPED_VEC vec_keyed order = slices_by(timeline->profile, false);
 	for (struct rows rest = {order.at, order.len}; rest.len;) {
@@ -95,7 +95,7 @@ static bool draw_from_switches(struct timeline *timeline, struct text *labels)
 	return order.len;
 }
 
-static void draw_from_samples(struct timeline *timeline, struct text *labels, event_id event, struct pace pace)
+static void draw_from_samples(struct timeline *timeline, struct label *labels, event_id event, struct pace pace)
 {
 	const vec_sample *samples = &timeline->profile->samples.rows;
 	SCOPED_VEC vec_keyed order = {0};
@@ -135,7 +135,7 @@ static void draw_counter(struct timeline *timeline, event_id event, struct pace 
 	bool is_time = pace.kind == PACE_TIMER;
 	string_id name = is_time ? profile_string(profile, "CPUs in use")
 				 : profile_printf(profile, "%.200s per second", event_name(profile, event));
-	struct text label = timeline_label(timeline, name, profile_string(profile, "counter"));
+	struct label label = timeline_label(timeline, name, profile_string(profile, "counter"));
 	struct track track = {GROUP_PROCESSORS, "All"};
 	uint64_t start = timeline_elapsed(timeline, activity.start), bin_ns = MIN(activity.bin_ns, LATEST_NS / bins);
 	for (size_t bin = 0; bin <= activity.bins; bin++) {
@@ -154,10 +154,10 @@ void draw_processors(struct timeline *timeline, const struct pace *paces)
 {
 	const struct profile *profile = timeline->profile;
 	event_id event = 0;
-	for (event_id other = 0; other < profile->events.len; other++)
+	for (size_t other = 0; other < profile->events.len; other++)
 		if (paces[other].kind == PACE_TIMER && paces[event].kind != PACE_TIMER)
-			event = other;
-	SCOPED_FREE struct text *labels = mem_zeroed(profile->threads.len, sizeof *labels);
+			event = (event_id)other;
+	SCOPED_FREE struct label *labels = mem_zeroed(profile->threads.len, sizeof *labels);
 	bool has_switches = draw_from_switches(timeline, labels);
 	if (paces[event].kind == PACE_MEASURED) // a wait, or an event without timed samples
 		return;

@@ -79,7 +79,8 @@ uint64_t spans_place(const struct timeline *timeline, struct pace pace, struct r
 			cut += weight - (end - start);
 		}
 		if (ticks_of(start) < ticks_of(end))
-			vec_push(spans, (struct span){ticks_of(start), ticks_of(end), (uint32_t)rows.at[i].value});
+			vec_push(spans, (struct span){ticks_of(start), ticks_of(end), (uint32_t)rows.at[i].value,
+						      sample->stack});
 	}
 	return cut;
 }

@@ -17,6 +17,7 @@ struct pace {
 struct span {
 	uint64_t start, end; // ticks
 	uint32_t row;
+	stack_id stack;
 };
 
 typedef VEC(struct span) vec_span;
@@ -33,7 +34,7 @@ void rows_sort(const struct profile *profile, struct rows rows);
 struct rows rows_take(struct rows *rest, unsigned shift);
 
 // From the event's sorted rows, of which there are some.
-struct pace pace_of(const struct profile *profile, event_id event, struct rows rows);
+struct pace pace_of(const struct profile *profile, event_id id, struct rows rows);
 // Replaces `spans` with those of one track: in order, disjoint and none empty. Gives the ns of weight that found no
 // room.
 uint64_t spans_place(const struct timeline *timeline, struct pace pace, struct rows rows, vec_span *spans);

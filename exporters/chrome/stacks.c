@@ -15,7 +15,7 @@ struct joint {
 struct drawing {
 	struct timeline *timeline;
 	function_id *function_at; // by location
-	struct text *labels; // by function; empty until used
+	struct label *labels; // by function; empty until used
 	vec_span spans;
 	VEC(struct joint) joints; // one more than spans
 };
@@ -23,6 +23,15 @@ struct drawing {
 static inline function_id function_from_root(const struct drawing *d, struct stack stack, uint32_t level)
 {
 	return d->function_at[d->timeline->profile->samples.frames.at[stack.start + stack.depth - 1 - level]];
+}
+
+static inline void prefetch_frames(const struct drawing *d, size_t joint)
+{
+	struct stack ahead = d->joints.at[MIN(joint + LOOK_AHEAD, d->spans.len - 1)].stack;
+	const location_id *frames = d->timeline->profile->samples.frames.at + ahead.start;
+	__builtin_prefetch(frames);
+	__builtin_prefetch(frames + ahead.depth / 2);
+	__builtin_prefetch(frames + ahead.depth - 1);
 }
 
 static void find_joints(struct drawing *d)
@@ -33,12 +42,10 @@ static void find_joints(struct drawing *d)
 	vec_extend(&d->joints, (size_t)count + 1);
 	struct joint *joints = d->joints.at;
 	for (uint32_t i = 0; i < count; i++)
-		joints[i].stack = samples->stacks.at[samples->rows.at[d->spans.at[i].row].stack];
+		joints[i].stack = samples->stacks.at[d->spans.at[i].stack];
 	for (uint32_t i = 1; i < count; i++) {
 		struct stack before = joints[i - 1].stack, stack = joints[i].stack;
-		struct stack ahead = joints[MIN(i + LOOK_AHEAD, count - 1)].stack;
-		__builtin_prefetch(samples->frames.at + ahead.start);
-		__builtin_prefetch(samples->frames.at + ahead.start + ahead.depth - 1);
+		prefetch_frames(d, i);
 		uint32_t most = d->spans.at[i - 1].end == d->spans.at[i].start ? MIN(before.depth, stack.depth) : 0;
 		uint32_t shared = 0;
 		while (shared < most && function_from_root(d, before, shared) == function_from_root(d, stack, shared))
@@ -59,6 +66,7 @@ static void draw_spans(struct drawing *d, struct track *track)
 	const struct joint *joints = d->joints.at;
 	uint64_t ends[DEEPEST_NESTING];
 	for (uint32_t i = 0; i < d->spans.len; i++) {
+		prefetch_frames(d, i);
 		for (uint32_t level = joints[i].stack.depth, after = i + 1; level-- > joints[i].shared;) {
 			while (joints[after].shared > level)
 				after = joints[after].next_lower;
@@ -66,7 +74,7 @@ static void draw_spans(struct drawing *d, struct track *track)
 		}
 		for (uint32_t level = joints[i].shared; level < joints[i].stack.depth; level++) {
 			function_id function = function_from_root(d, joints[i].stack, level);
-			if (!d->labels[function].len)
+			if (!d->labels[function].json.len)
 				d->labels[function] = timeline_function_label(d->timeline, function);
 			timeline_slice(d->timeline, track, d->labels[function], d->spans.at[i].start, ends[level]);
 		}
@@ -113,7 +121,7 @@ static void draw_event(struct drawing *d, struct rows rows, struct pace *paces)
 		cut += spans_place(d->timeline, paces[event], rows_take(&rows, 0), &d->spans);
 		draw_spans(d, &track);
 	}
-	if (cut > total / 100)
+	if (cut > total / 20)
 		profile_note(profile,
 			     "samples of %s overlap in time on one thread, so the slices show %.0f%% less than their "
 			     "weight; take costs from profkit top, and convert several captures one by one",

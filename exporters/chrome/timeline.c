@@ -5,6 +5,8 @@
 #include "model/version.h"
 
 enum { FIRST_MADE_UP = 10000000 }; // above the numbers that Linux gives out
+// A nudge is exact in a double too, and under half a ns: Perfetto rounds it away.
+enum { NUDGES_PER_US = 2048, NUDGES_PER_TICK = NUDGES_PER_US / TICKS_PER_US };
 #define TAKEN UINT64_MAX // in `pid_of_tid`
 
 void timeline_begin(struct timeline *timeline, struct profile *profile, const struct export_options *options,
@@ -14,6 +16,7 @@ void timeline_begin(struct timeline *timeline, struct profile *profile, const st
 	timeline->shortest = MAX((MIN(options->min_duration, LATEST_NS) + TICK_NS - 1) / TICK_NS, 1);
 	timeline->last_made_up = FIRST_MADE_UP - 1;
 	output_open_memory(&timeline->scratch);
+	output_open_memory(&timeline->last_place.json);
 	VEC_EACH(sample, &profile->samples.rows)
 		timeline->origin = MIN(timeline->origin, sample->time);
 	VEC_EACH(slice, &profile->slices)
@@ -41,6 +44,7 @@ void timeline_deinit(struct timeline *timeline)
 	map_deinit(&timeline->label_ids);
 	vec_free(&timeline->labels);
 	output_deinit(&timeline->scratch);
+	output_deinit(&timeline->last_place.json);
 	arena_deinit(&timeline->arena);
 }
 
@@ -72,7 +76,7 @@ struct track timeline_side_track(struct timeline *timeline, thread_id thread, co
 	};
 }
 
-struct text timeline_label(struct timeline *timeline, string_id name, string_id category)
+struct label timeline_label(struct timeline *timeline, string_id name, string_id category)
 {
 	uint64_t *id = map_at(&timeline->label_ids, pair_key(name, category));
 	if (*id)
@@ -86,13 +90,14 @@ struct text timeline_label(struct timeline *timeline, string_id name, string_id 
 	put_json_string(json, name ? strings[name] : text_of("[unknown]"));
 	put_string(json, ",\"cat\":");
 	put_json_string(json, category ? strings[category] : text_of("[unknown]"));
-	struct text label = {arena_text(&timeline->arena, (struct text){json->buffer, json->used}), json->used};
+	struct label label = {{arena_text(&timeline->arena, (struct text){json->buffer, json->used}), json->used},
+			      name};
 	vec_push(&timeline->labels, label);
 	*id = timeline->labels.len;
 	return label;
 }
 
-struct text timeline_function_label(struct timeline *timeline, function_id id)
+struct label timeline_function_label(struct timeline *timeline, function_id id)
 {
 	const struct function *function = &timeline->profile->functions.at[id];
 	return timeline_label(timeline, function->name, timeline->profile->modules.at[function->module].name);
@@ -113,7 +118,10 @@ static uint32_t claim(struct timeline *timeline, uint32_t wish, uint32_t own_pid
 
 static inline void put_opening(struct timeline *timeline, char phase)
 {
-	put_string(timeline->out, timeline->records++ ? ",\n{\"ph\":\"" : "\n{\"ph\":\"");
+	if (timeline->has_records)
+		put_char(timeline->out, ',');
+	timeline->has_records = true;
+	put_string(timeline->out, "\n{\"ph\":\"");
 	put_char(timeline->out, phase);
 	put_string(timeline->out, "\",");
 }
@@ -160,40 +168,72 @@ static void announce(struct timeline *timeline, struct track *track)
 
 // --- Records
 
-static inline void put_microseconds(struct output *out, uint64_t ticks)
+static void put_microseconds(struct output *out, uint64_t nudges)
 {
-	static const char fractions[TICKS_PER_US][5] = {"", ".125", ".25", ".375", ".5", ".625", ".75", ".875"};
-	static const uint8_t lengths[TICKS_PER_US] = {0, 4, 3, 4, 2, 4, 3, 4};
-	put_u64(out, ticks / TICKS_PER_US);
-	memcpy(output_room(out, 4), fractions[ticks % TICKS_PER_US], 4);
-	out->used += lengths[ticks % TICKS_PER_US];
+	put_u64(out, nudges / NUDGES_PER_US);
+	if (nudges % NUDGES_PER_US)
+		put_char(out, '.');
+	for (uint64_t rest = nudges % NUDGES_PER_US; rest; rest = rest * 10 % NUDGES_PER_US)
+		put_char(out, (char)('0' + rest * 10 / NUDGES_PER_US));
 }
 
-// All but the closing brace. Only a slice has a length.
-static inline void put_record(struct timeline *timeline, struct track *track, char phase, struct text label,
+static void spell_place(struct place_text *place, struct text ids, uint64_t time, uint64_t length)
+{
+	*place = (struct place_text){ids.ptr, time, length, place->json};
+	place->json.used = 0;
+	put_text(&place->json, ids);
+	put_string(&place->json, ",\"ts\":");
+	put_microseconds(&place->json, time);
+	if (!length)
+		return;
+	put_string(&place->json, ",\"dur\":");
+	put_microseconds(&place->json, length);
+}
+
+// All but the closing brace. Times are in nudges, and a length of 0 is left out.
+static inline void put_record(struct timeline *timeline, struct track *track, char phase, struct label label,
 			      uint64_t time, uint64_t length)
 {
 	if (!track->ids.len)
 		announce(timeline, track);
+	// Most slices are a part of one sample, and lie just where their parent does.
+	struct place_text *place = &timeline->last_place;
+	if (place->ids != track->ids.ptr || place->time != time || place->length != length)
+		spell_place(place, track->ids, time, length);
 	put_opening(timeline, phase);
-	put_text(timeline->out, label);
-	put_text(timeline->out, track->ids);
-	put_string(timeline->out, ",\"ts\":");
-	put_microseconds(timeline->out, time);
-	if (phase != 'X')
-		return;
-	put_string(timeline->out, ",\"dur\":");
-	put_microseconds(timeline->out, length);
-	timeline->slices++;
+	put_text(timeline->out, label.json);
+	put_bytes(timeline->out, place->json.buffer, place->json.used);
 }
 
-void timeline_slice(struct timeline *timeline, struct track *track, struct text label, uint64_t start, uint64_t end)
+// When one slice starts just as another of its name ends, speedscope takes that for one slice without length. Between
+// siblings this only joins them; at different depths it upsets the whole stack. Such a slice must start a nudge later.
+static inline bool needs_nudge(struct timeline *timeline, const struct track *track, string_id name, uint64_t start,
+			       uint64_t end)
+{
+	size_t count = timeline->open_count;
+	if (!track->ids.len) {
+		count = 0;
+		timeline->nudged_start = NO_TIME;
+	}
+	for (; count > 1 && timeline->open[count - 2].end <= start; count--)
+		if (timeline->open[count - 1].end == start && timeline->open[count - 1].name == name)
+			timeline->nudged_start = start;
+	count -= count && timeline->open[count - 1].end <= start;
+	timeline->open[count].name = name;
+	timeline->open[count].end = end;
+	timeline->open_count = count + 1;
+	return start == timeline->nudged_start;
+}
+
+void timeline_slice(struct timeline *timeline, struct track *track, struct label label, uint64_t start, uint64_t end)
 {
 	if (end < start + timeline->shortest)
 		return;
 	uint64_t before = output_size(timeline->out);
-	put_record(timeline, track, 'X', label, start, end - start);
+	uint64_t time = start * NUDGES_PER_TICK + needs_nudge(timeline, track, label.name, start, end);
+	put_record(timeline, track, 'X', label, time, end * NUDGES_PER_TICK - time);
 	put_char(timeline->out, '}');
+	timeline->has_content = true;
 	timeline->bytes_by_length[63 - __builtin_clzll(end - start)] += output_size(timeline->out) - before;
 }
 
@@ -202,23 +242,30 @@ void timeline_marker(struct timeline *timeline, struct track *track, const struc
 {
 	if (start < end && end < start + timeline->shortest)
 		return;
-	struct text label = timeline_label(timeline, marker->name, profile_string(timeline->profile, "marker"));
-	put_record(timeline, track, start == end ? 'I' : overlap_id ? 'b' : 'X', label, start, end - start);
+	struct output *out = timeline->out;
+	struct label label = timeline_label(timeline, marker->name, profile_string(timeline->profile, "marker"));
+	bool floats = start < end && overlap_id;
+	put_record(timeline, track,
+		   start == end ? 'I'
+		   : floats     ? 'b'
+				: 'X',
+		   label, start * NUDGES_PER_TICK, floats ? 0 : (end - start) * NUDGES_PER_TICK);
+	timeline->has_content = true;
 	if (marker->detail) {
-		put_string(timeline->out, ",\"args\":{\"detail\":");
-		put_json_string(timeline->out, timeline->profile->strings.at[marker->detail]);
-		put_char(timeline->out, '}');
+		put_string(out, ",\"args\":{\"detail\":");
+		put_json_string(out, timeline->profile->strings.at[marker->detail]);
+		put_char(out, '}');
 	}
-	if (start < end && overlap_id) {
-		put_format(timeline->out, ",\"id\":\"0x%" PRIx64 "\"}", overlap_id);
-		put_record(timeline, track, 'e', label, end, 0);
-		put_format(timeline->out, ",\"id\":\"0x%" PRIx64 "\"", overlap_id);
+	if (floats) {
+		put_format(out, ",\"id\":\"0x%" PRIx64 "\"}", overlap_id);
+		put_record(timeline, track, 'e', label, end * NUDGES_PER_TICK, 0);
+		put_format(out, ",\"id\":\"0x%" PRIx64 "\"", overlap_id);
 	}
-	put_string(timeline->out, start == end ? ",\"s\":\"t\"}" : "}");
+	put_string(out, start == end ? ",\"s\":\"t\"}" : "}");
 }
 
-void timeline_counter(struct timeline *timeline, struct track *track, struct text label, uint64_t time, double value)
+void timeline_counter(struct timeline *timeline, struct track *track, struct label label, uint64_t time, double value)
 {
-	put_record(timeline, track, 'C', label, time, 0);
+	put_record(timeline, track, 'C', label, time * NUDGES_PER_TICK, 0);
 	put_format(timeline->out, ",\"args\":{\"value\":%.2f}}", value);
 }

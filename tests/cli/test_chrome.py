@@ -13,6 +13,8 @@ from perf_writer import CPU, ID, KERNEL, TID as WITH_TID, USUAL_FIELDS, Event, P
 from support import DATA, ROOT, attempt, costs, profkit, refusal, skip, tool
 
 ENGINE = ROOT / "build" / "devtools" / "node_modules" / "@paulirish" / "trace_engine"
+NUDGE = 2**-11
+WITH_ID = USUAL_FIELDS | ID
 CODE, START = 0x10000, 1_700_000_000 * 10**9
 
 
@@ -33,13 +35,17 @@ class Trace:
         for record in self.of("X"):
             key, start, length = (record["pid"], record["tid"]), record["ts"], record["dur"]
             ends, earlier = open_until[key], self.slices[key]
-            assert start >= (earlier[-1][2] if earlier else 0) and length > 0 and start % 0.125 == length % 0.125 == 0
-            while ends and ends[-1] <= start:
-                ends.pop()
-            assert not ends or start + length <= ends[-1]
+            assert start >= (earlier[-1][2] if earlier else 0) and length > 0 and (start + length) % 0.125 == 0
+            assert start % 0.125 in (0, NUDGE)
+            while ends and ends[-1][0] <= start:
+                # speedscope loses its place if a deeper slice of the same name ends at this very time.
+                assert ends.pop() != (start, record["name"]) or not ends or ends[-1][0] > start
+            assert not ends or start + length <= ends[-1][0]
             earlier.append((len(ends), record["name"], start, length))
-            ends.append(start + length)
-        self.tracks = {self.threads[key]: slices for key, slices in self.slices.items()}
+            ends.append((start + length, record["name"]))
+        self.tracks = {self.threads[key]: [(depth, name, start - start % 0.125, length + start % 0.125)
+                                           for depth, name, start, length in slices]
+                       for key, slices in self.slices.items()}
 
     def of(self, phase):
         return [record for record in self.records if record["ph"] == phase]
@@ -103,6 +109,11 @@ def test_neighbours_share_slices_and_a_gap_closes_them():
 
 def test_jitter_neither_splits_a_slice_nor_changes_its_length():
     assert run_of((0, "m"), (13, "m"), (19, "m"), (21, "m"), (41, "m")).export().tracks["app"] == [(0, "m", 0, 50)]
+
+
+def test_a_slice_starts_a_nudge_after_a_deeper_one_of_its_name():
+    slices = run_of((0, "mgf"), (10, "mfh"), (20, "mg")).export().slices[7, 7]
+    assert slices[3:] == [(1, "f", 10 + NUDGE, 10 - NUDGE), (2, "h", 10 + NUDGE, 10 - NUDGE), (1, "g", 20, 10)]
 
 
 def random_run(seed):
@@ -188,7 +199,7 @@ def test_a_number_that_is_used_again_gets_a_track_of_its_own():
 
 
 def two_events():
-    run = Run(Event("cycles", type=0, fields=USUAL_FIELDS | ID), Event("page-faults", config=2, fields=USUAL_FIELDS | ID))
+    run = Run(Event("cycles", type=0, fields=WITH_ID), Event("page-faults", config=2, fields=WITH_ID))
     for time, stack, weight in (0, "mf", 1), (10, "mf", 9e6), (25, "mg", 5), (35, "mg", 5), (500, "m", 5):
         run.at(time, stack, weight)
     run.at(600, "mh", event=1)
@@ -207,7 +218,7 @@ def test_each_event_has_its_own_tracks():
 
 
 def test_the_twins_of_a_hybrid_cpu_are_drawn_once():
-    run = Run(*(Event(f"cpu_{kind}/cycles/", type=0, fields=USUAL_FIELDS | ID) for kind in ("core", "atom")))
+    run = Run(*(Event(f"cpu_{kind}/cycles/", type=0, fields=WITH_ID) for kind in ("core", "atom")))
     run.at(0, "f")
     run.at(10, "f", event=1)
     assert run.export().tracks == {"app": [(0, "f", 0, 20)], "CPU 0": [(0, "app (7)", 0, 20)]}
@@ -235,7 +246,7 @@ def test_a_wait_is_shown_with_its_stack():
 
 
 def test_waits_without_times_are_laid_out_beside_the_timeline():
-    run = Run(Event(fields=USUAL_FIELDS | ID), Event("offcpu-time", config=10, fields=USUAL_FIELDS | ID))
+    run = Run(Event(fields=WITH_ID), Event("offcpu-time", config=10, fields=WITH_ID))
     run.at(0, "m")
     run.sample(7, 1, period=5000, time=2**64 - 2**32, event=1)
     tracks = run.export().tracks
@@ -265,7 +276,9 @@ def test_a_stack_that_is_too_deep_keeps_both_ends():
     run = run_of((0, "m" + "r" * 700 + "f"))
     assert run.export().self_times("app") == {("m", *"r" * 499, "(frames left out)", *"r" * 9, "f"): 10}
     assert b"511 slices at most" in notes("-", input=run.as_file())
-    assert len(export("-", input=b"r;" * 510 + b"f 1\n").of("X")) == len(export("-", input=b"r;" * 511 + b"f 1\n").of("X"))
+    for depth in 511, 512:
+        names = [record["name"] for record in export("-", input=b"r;" * (depth - 1) + b"f 1\n").of("X")]
+        assert len(names) == 511 and ("(frames left out)" in names) == (depth > 511)
 
 
 def test_costs_without_times_get_a_layout_that_is_labelled_synthetic():
@@ -286,7 +299,14 @@ def test_a_call_graph_keeps_its_self_costs():
 
 def test_huge_costs_are_scaled_to_stay_exact_in_a_double():
     trace = export("-", input=f"main;f {9 * 10**18}\nmain;g {10**18}\n".encode())
-    assert trace.self_times("samples (synthetic layout, 1 us = 1,000,000)") == {("main", "f"): 9e12, ("main", "g"): 1e12}
+    times = trace.self_times("samples (synthetic layout, 1 us = 1,000,000,000)")
+    assert times == {("main", "f"): 9e9, ("main", "g"): 1e9}
+
+
+def test_a_capture_too_long_for_exact_times_is_refused():
+    run = run_of((0, "f"), (27 * 86400 * 10**6, "g"))
+    assert b"keep a part with --time" in refusal("convert", "-", "--to", "chrome", input=run.as_file())
+    assert run.export("--time", "2332800..").tracks["app"] == [(0, "g", 0, 10)]
 
 
 def test_any_name_stays_text():
@@ -322,7 +342,7 @@ def test_the_name_chooses_the_format_and_compression(tmp_path):
 def test_devtools_keeps_every_slice(tmp_path):
     if not ENGINE.exists():
         skip("the DevTools trace engine is not installed; run .ci/install-trace-engine")
-    known = "".join((ENGINE / "models/trace/types" / name).read_text() for name in ("TraceEvents.js", "TraceEvents.d.ts"))
+    known = "".join((ENGINE / f"models/trace/types/TraceEvents.{ending}").read_text() for ending in ("js", "d.ts"))
     chromes_names = sorted(set(re.findall(r"""['"]([A-Za-z][\w:.]+)['"]""", known)))
     assert "Paint" in chromes_names
     inputs = [random_run(0)[0].as_file(), two_events().as_file(), run_of((0, "r" * 700)).as_file(),
@@ -334,5 +354,6 @@ def test_devtools_keeps_every_slice(tmp_path):
     lines = tool("node", ROOT / "tests" / "viewers" / "devtools" / "slices.mjs", ENGINE, *paths).splitlines()
     for path, line in zip(paths, lines, strict=True):
         trace, threads = Trace(path.read_bytes()), [thread for thread in json.loads(line) if thread["slices"]]
-        assert {(thread["pid"], thread["tid"]): list(map(tuple, thread["slices"])) for thread in threads} == trace.slices
+        kept = {(thread["pid"], thread["tid"]): list(map(tuple, thread["slices"])) for thread in threads}
+        assert kept == trace.slices
         assert all(thread["name"] == trace.threads[thread["pid"], thread["tid"]] for thread in threads)
