@@ -36,7 +36,7 @@ all: $(BUILD)/profkit
 # Nothing is compiled until `deps`, if it was asked for, has finished.
 $(BUILD)/%.o: %.c | $(filter deps,$(MAKECMDGOALS))
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+	$(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -MT '$$(BUILD)/$*.o' -c $< -o $@
 
 # Scripts, styles and templates that exporters embed.
 $(filter $(BUILD)/exporters/%,$(LIBRARY_OBJECTS)): $(shell find exporters -name '*.js' -o -name '*.css' -o -name '*.html')

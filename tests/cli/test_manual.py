@@ -75,7 +75,7 @@ def test_links_and_options_exist(page):
 
 def make(*goals):
     env = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
-    return tool("make", "-o", PROFKIT, f"BUILD={Path(PROFKIT).parent}", *goals, cwd=ROOT, env=env)
+    return tool("make", f"BUILD={os.path.relpath(Path(PROFKIT).parent, ROOT)}", *goals, cwd=ROOT, env=env)
 
 
 @pytest.mark.unsanitized
