@@ -7,6 +7,14 @@
 #define NOT_CHOSEN UINT32_MAX
 #define FINER_THAN_FUNCTIONS (KEY_BIT(KEY_LINE) | KEY_BIT(KEY_ADDRESS) | KEY_BIT(KEY_FILE))
 
+// Most frames touch only this, which holds inclusive cost until the context or the event changes.
+struct group {
+	uint64_t tag; // that context and the event's column; 0 until the group is met
+	uint64_t held;
+	uint32_t row;
+	uint32_t seen; // the last sample counted in it
+};
+
 // A row is a group of frames within a group of samples, its context. Group numbers start from 1.
 struct grouper {
 	struct profile *profile;
@@ -16,10 +24,7 @@ struct grouper {
 	vec_u32 group_of_location, group_of_function;
 	struct keyset groups, contexts;
 	struct map row_of_pair; // plus one
-	struct group {
-		uint32_t seen; // the last sample counted in it
-		uint32_t context, row; // where it was last met
-	} * state;
+	struct group *state;
 	struct place last_place; // the context of this place is `last_context`
 	uint32_t last_context;
 };
@@ -78,34 +83,43 @@ static inline uint32_t context_of(struct grouper *g, struct place place)
 	return g->last_context = keyset_intern(&g->contexts, key, sizeof key) + 1;
 }
 
-static void find_row(struct grouper *g, uint32_t group, uint32_t context, struct place place)
-{
-	struct hotspots *out = g->out;
-	uint64_t only = 0, *row = g->keys & ~FRAME_KEYS ? map_at(&g->row_of_pair, pair_key(group, context)) : &only;
-	if (!*row) {
-		vec_push(&out->rows, (struct hotspot){.place = place, .context = context});
-		vec_extend(&out->figures, out->rows.len * out->event_count);
-		*row = out->rows.len;
-	}
-	g->state[group].context = context;
-	g->state[group].row = (uint32_t)*row - 1;
-}
-
-static inline size_t row_of(struct grouper *g, uint32_t group, uint32_t context, struct place place)
-{
-	if (g->state[group].context != context)
-		find_row(g, group, context, place);
-	return g->state[group].row;
-}
-
 static inline struct figures *figures_at(struct grouper *g, size_t row, size_t column)
 {
 	return &g->out->figures.at[row * g->out->event_count + column];
 }
 
-static void add_samples(struct grouper *g, bool whole_stacks)
+static void release_held_cost(struct grouper *g, struct group *group)
+{
+	if (group->held)
+		figures_at(g, group->row, (uint32_t)group->tag)->inclusive += group->held;
+	group->held = 0;
+}
+
+// Points the location's group at its row in that context.
+static struct group *enter_group(struct grouper *g, struct place place, uint64_t tag)
+{
+	struct hotspots *out = g->out;
+	uint32_t number = group_of(g, place.location), context = (uint32_t)(tag >> 32);
+	struct group *group = &g->state[number];
+	release_held_cost(g, group);
+	if (group->tag >> 32 != context) {
+		uint64_t only = 0, *row = g->keys & ~FRAME_KEYS ? map_at(&g->row_of_pair, pair_key(number, context)) : &only;
+		if (!*row) {
+			vec_push(&out->rows, (struct hotspot){.place = place});
+			vec_extend(&out->figures, out->rows.len * out->event_count);
+			*row = out->rows.len;
+		}
+		group->row = (uint32_t)*row - 1;
+	}
+	group->tag = tag;
+	return group;
+}
+
+static void add_samples(struct grouper *g, bool whole_stacks, size_t group_count)
 {
 	const struct samples *samples = &g->profile->samples;
+	const uint32_t *const group_of_location = g->group_of_location.at;
+	struct group *const groups = g->state; // the first is never entered, so it stands for any that is not found yet
 	uint32_t number = 0;
 	VEC_EACH(sample, &samples->rows) {
 		uint32_t column = g->column_of_event[sample->event];
@@ -113,28 +127,30 @@ static void add_samples(struct grouper *g, bool whole_stacks)
 			continue;
 		const location_id *frames = samples_frames(samples, sample->stack);
 		size_t depth = whole_stacks ? samples_depth(samples, sample->stack) : 1;
-		struct place place = {frames[0], sample->thread, sample->labels, sample->cpu};
-		uint32_t context = context_of(g, place);
-		uint64_t weight = sample->weight;
-
-		struct figures *leaf = figures_at(g, row_of(g, group_of(g, frames[0]), context, place), column);
-		leaf->self.cost += weight;
-		leaf->self.samples += sample->count;
+		struct place place = {0, sample->thread, sample->labels, sample->cpu};
+		const uint64_t tag = pair_key(context_of(g, place), column), weight = sample->weight;
 		number++;
 		for (size_t i = 0; i < depth; i++) {
-			uint32_t group = group_of(g, frames[i]);
-			place.location = frames[i];
-			size_t row = row_of(g, group, context, place);
-			figures_at(g, row, column)->inclusive += g->state[group].seen != number ? weight : 0;
-			g->state[group].seen = number;
+			struct group *group = &groups[group_of_location[frames[i]]];
+			if (group->tag != tag) {
+				place.location = frames[i];
+				group = enter_group(g, place, tag);
+			}
+			group->held += group->seen != number ? weight : 0;
+			group->seen = number;
 		}
+		struct figures *leaf = figures_at(g, groups[group_of_location[frames[0]]].row, column);
+		leaf->self.cost += weight;
+		leaf->self.samples += sample->count;
 	}
+	for (size_t i = 0; i < group_count; i++)
+		release_held_cost(g, &groups[i]);
 }
 
 static size_t row_of_arc(struct grouper *g, const struct arc *arc, location_id end)
 {
 	struct place place = {.location = end, .thread = arc->thread, .cpu = arc->cpu};
-	return row_of(g, group_of(g, end), context_of(g, place), place);
+	return enter_group(g, place, pair_key(context_of(g, place), 0))->row;
 }
 
 static void add_arc_costs(struct grouper *g, const struct arc *arc, location_id end, const vec_event *events)
@@ -201,13 +217,13 @@ struct hotspots hotspots_compute(struct profile *profile, const struct keys *key
 		columns[event] = NOT_CHOSEN;
 	for (uint32_t column = 0; column < events->len; column++)
 		columns[events->at[column]] = column;
-	SCOPED_FREE struct group *state =
-		mem_zeroed(MAX(profile->locations.len, profile->functions.len) + 1, sizeof *state);
+	size_t most_groups = 1 + (keys->bits & FINER_THAN_FUNCTIONS ? profile->locations.len : profile->functions.len);
+SCOPED_FREE struct group *state = mem_zeroed(most_groups, sizeof *state);
 	struct grouper g = {profile, keys->bits, &out, columns, .state = state};
 	vec_extend(&g.group_of_location, profile->locations.len);
 	vec_extend(&g.group_of_function, profile->functions.len);
 
-	add_samples(&g, out.has_inclusive && by_frame);
+	add_samples(&g, out.has_inclusive && by_frame, most_groups);
 	if (from_graph)
 		(by_function ? take_stated_costs : estimate_from_arcs)(&g, events);
 	for (size_t i = 0; out.has_calls && i < profile->arcs.len; i++) {

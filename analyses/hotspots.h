@@ -11,7 +11,6 @@ struct figures {
 
 struct hotspot {
 	struct place place;
-	uint32_t context; // equal for rows whose keys of a whole sample are equal
 	uint64_t calls;
 };
 

@@ -180,6 +180,7 @@ static void describe_as_first(struct translation *t, const event_id *event_map)
 	struct profile *into = t->into;
 	const struct profile *from = t->from;
 	into->format = from->format;
+	into->jobs = from->jobs;
 	into->shape = from->shape;
 	into->has = from->has;
 	into->states_inclusive = from->states_inclusive;

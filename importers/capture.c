@@ -244,6 +244,7 @@ void captures_deinit(struct captures *captures)
 bool capture_read(struct capture *capture, const struct request *want, struct profile *out, struct error *err)
 {
 	out->format = capture->importer->name;
+	out->jobs = want->jobs;
 	bool ok = capture->importer->read(capture, want, out, err);
 	VEC_EACH(in, &capture->inputs) {
 		out->partial |= in->cut;

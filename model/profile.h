@@ -254,6 +254,7 @@ struct profile {
 	const char *format; // the importer's name
 	enum shape shape;
 	unsigned needs, has; // of enum aspect
+	unsigned jobs; // threads that work on it may use; 0 counts as 1
 	bool partial; // read from a cut or unfinished capture
 	bool states_inclusive; // see struct arc
 	bool estimated; // the costs of calls are estimates, as gprof's are
