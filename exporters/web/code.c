@@ -14,6 +14,7 @@ enum {
 	MOST_NEIGHBOURS = 25,
 	FUNCTION_BYTES = 3 << 20,
 	SOURCE_BYTES = 1 << 20,
+	PAGE_DATA_BYTES = 5000000, // with all that came before; the last function may add 1.5 MB, the flame graph 3 MiB
 	MOST_ANNOTATED = 1000,
 	MOST_LINES = 400, // of one function
 	LONGEST_LINE = 200,
@@ -193,7 +194,7 @@ static void put_functions(struct writer *w)
 	put_string(data_member(out, "estimated"), w->hotspots.estimated ? "true" : "false");
 	put_format(data_member(out, "functionCount"), "%zu,\"functions\":[", w->hotspots.rows.len);
 	size_t end = out->used + FUNCTION_BYTES;
-	for (size_t i = 0; i < rows.len && out->used + w->names.used - w->source_bytes < end; i++)
+	for (size_t i = 0; i < rows.len && out->used + w->names.used < MIN(end + w->source_bytes, PAGE_DATA_BYTES); i++)
 		put_function(w, rows.at[i]);
 	put_string(out, "],\"names\":{");
 	put_bytes(out, w->names.buffer, w->names.used);

@@ -74,6 +74,12 @@ static uint32_t blend(uint32_t from, uint32_t to, double part)
 // All colours are light enough for dark text, whatever lies behind the picture.
 enum { GREY = 0xD9DCE1, WHITE = 0xFFFFFF, KERNEL_BLUE = 0x8DB9EA, RISE_RED = 0xF4695C, FALL_BLUE = 0x5B9FF0 };
 
+// 0 if nothing is idle.
+static function_id idle_function(const struct profile *profile)
+{
+	return profile->locations.at[profile->idle_root].function;
+}
+
 static uint32_t colour_of_function(struct painter *p, function_id id)
 {
 	static const uint32_t tints[] = {0xF6A45F, 0xEFCB5B, 0xF08F84, 0xA9CF7C,
@@ -81,7 +87,7 @@ static uint32_t colour_of_function(struct painter *p, function_id id)
 	const struct function *function = &p->profile->functions.at[id];
 	const struct module *module = &p->profile->modules.at[function->module];
 	struct text name = p->profile->strings.at[function->name];
-	if (!id || id == p->profile->locations.at[p->profile->idle_root].function)
+	if (!id || id == idle_function(p->profile))
 		return GREY;
 	uint64_t *tint = map_at(&p->now.tint_of_module, module->name);
 	if (!*tint && !module->kernel)
@@ -177,7 +183,8 @@ static void put_data(struct output *out, const struct painter *p)
 	SCOPED(keyset_deinit) struct keyset known = {0};
 	SCOPED(output_deinit) struct output names;
 	output_open_memory(&names);
-	put_format(out, "{\"pruned\":%s,\"frames\":[", p->now.hidden > 0 ? "true" : "false");
+	put_format(out, "{\"idle\":%u,\"pruned\":%s,\"frames\":[", idle_function(p->profile),
+		   p->now.hidden > 0 ? "true" : "false");
 	VEC_EACH(frame, &p->now.frames) {
 		size_t count = keyset_count(&known);
 		uint64_t key = frame->depth ? frame->function : (uintptr_t)frame;

@@ -86,6 +86,20 @@ function linkFrames(data) {
 	});
 }
 
+/**
+ * A frame over all that is not idle, if idle time is the largest part and so comes first.
+ * @param {Frame} root
+ * @param {number} idleId
+ * @returns {Frame | undefined}
+ */
+function withoutIdle(root, idleId) {
+	const [first, ...children] = root.children, label = "all but idle";
+	if (!idleId || !children.length || first.name.id !== idleId)
+		return undefined;
+	const width = root.width - first.width, name = {id: -1, title: label, label, brief: label};
+	return {...root, name, start: first.width, width, figures: percent(width, root.width), children};
+}
+
 const NARROWEST_FRAME = 1.5, NARROWEST_LABEL = 24, CHARACTER_WIDTH = 6.7; // pixels
 
 class FlameGraph {
@@ -113,11 +127,13 @@ class FlameGraph {
 
 		this.search = make("input", {type: "search", placeholder: "Search frames", ariaLabel: "Search frames"});
 		this.reset = make("button", {onclick: () => this.zoom(undefined)}, "Reset zoom");
+		const busy = withoutIdle(this.roots[0], data.idle);
+		const skipIdle = busy ? make("button", {onclick: () => this.zoom(busy)}, "Zoom past idle") : "";
 		this.found = make("output", {className: "found"});
 		this.status = make("output", {className: "status"});
 		this.link = make("span");
 		this.controls = make("div", {className: "flame-controls"},
-			make("div", {}, this.search, this.reset, this.found), make("div", {}, this.status, this.link));
+			make("div", {}, this.search, this.reset, skipIdle, this.found), make("div", {}, this.status, this.link));
 		this.listen();
 	}
 

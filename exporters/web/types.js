@@ -16,6 +16,7 @@
  * @typedef {object} FlameData
  * @property {[name: number, depth: number, start: number, width: number, colour: string, figures: string][]} frames
  * @property {{id: number, title: string, label: string, brief: string}[]} names
+ * @property {number} idle  The id of the function above idle stacks, or 0.
  * @property {boolean} pruned  Some frames are left out.
  */
 

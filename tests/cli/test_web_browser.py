@@ -2,7 +2,7 @@
 import pytest
 from chromium import chromium
 from support import DATA, profkit
-from web_captures import AWKWARD_NAMES, awkward_capture, folded, two_processors, two_sides
+from web_captures import AWKWARD_NAMES, awkward_capture, folded, mostly_idle, two_processors, two_sides
 
 pytestmark = pytest.mark.viewer
 
@@ -79,6 +79,13 @@ def test_flame_graph_zooms_and_searches(show, tmp_path, to):
     assert widths(page)["parse"] == 100
     page.press("Escape")
     assert widths(page) == whole
+
+
+def test_flame_graph_zooms_past_idle_time(show, tmp_path):
+    page = show("convert", mostly_idle(tmp_path / "perf.data"), to="svg")
+    assert widths(page)["(idle)"] == 90
+    page.click("button", "Zoom past idle")
+    assert widths(page) == {"all but idle": 100, "work": 100}
 
 
 def test_svg_without_scripts_is_the_same_picture(show, tmp_path):

@@ -34,6 +34,16 @@ def awkward_capture(folder):
     return folder / "<b>&]]>.data"
 
 
+def mostly_idle(path):
+    data = PerfData()
+    for pid, name, period in (0, "default_idle", 900), (1, "work", 100):
+        address = 0xFFFFFFFFC0000000 + pid * 0x1000
+        data.ksymbol(address, 0x100, name)
+        data.sample(pid, address, mode=KERNEL, period=period)
+    data.save(path)
+    return path
+
+
 def two_processors(path):
     """For 80 ms `server` is busy on CPU 0, a quarter of that in libz.so; `cron` has CPU 1 for the last 20 ms."""
     data = PerfData()
