@@ -10,7 +10,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PROFKIT = os.environ.get("PROFKIT", str(ROOT / "build" / "profkit"))
 TOOLS = ROOT / "build" / "tests" / "bench"
 FOLDER = Path(os.environ.get("BENCH_FOLDER", ROOT / "build" / "bench"))
-SECONDS_PER_COMMAND = 2
+SECONDS_PER_COMMAND = 1
 MOST_RUNS = 15
 
 
@@ -54,12 +54,12 @@ class Bench:
             print(f"| left out: {', '.join(missing)} not found |")
         return not missing
 
-    def measure(self, command):
+    def measure(self, command, budget=SECONDS_PER_COMMAND):
         """Median wall seconds and peak MB of a list of arguments, or of a line for the shell."""
         key = str(command)
         if key not in self.measured:
             first, messages = run_once(command, ["/usr/bin/time", "-f", r"\n%M"])
-            runs = min(MOST_RUNS, int(SECONDS_PER_COMMAND / first))
+            runs = min(MOST_RUNS, int(budget / first))
             times = [run_once(command)[0] for _ in range(runs)] + ([first] if runs < 3 else [])
             self.measured[key] = statistics.median(times), int(messages.split()[-1]) / 1024
         return self.measured[key]

@@ -27,7 +27,7 @@ def run(bench):
     bench.compare("`top`, small callgrind file", ["top", small], ["callgrind_annotate", "--auto=no", small], speed=20)
     peer = ["callgrind_annotate", "--auto=no", large]
     size = f"{large.stat().st_size / 1e6:.0f} MB"
-    bench.compare(f"`top`, {size} callgrind file", ["top", large], peer, speed=100, memory=0.25)
+    bench.compare(f"`top`, {size} callgrind file", ["top", large], peer, speed=150, memory=0.25)
     bench.compare("`top --by line`, the same", ["top", "--by", "line", large], peer, speed=20)
     bench.compare("`convert` to callgrind, the same", ["convert", large, "-o", "out.callgrind"], peer, speed=10)
     if bench.has("php"):

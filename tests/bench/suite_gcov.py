@@ -33,7 +33,7 @@ def make_program(folder, count, options, turns):
 
 def run(bench):
     # At the smallest sizes both programs spend most of their time starting.
-    for count, speed in (200, 0.5), (2000, 2), (20000, 3):
+    for count, speed in (200, 2), (2000, 2), (20000, 3):
         folder = bench.input(f"gmon-{count}", lambda path: make_program(path, count, "-g -pg", 10**8 // count))
         ours, peer = ["--exe", folder / "program", folder / "gmon.out"], [folder / "program", folder / "gmon.out"]
         bench.compare(f"gmon.out, {count:,} functions: `top -n 0`", ["top", "-n", 0, *ours], ["gprof", "-b", *peer],
@@ -42,7 +42,7 @@ def run(bench):
             bench.compare(f"gmon.out, {count:,} functions: `top --by line`", ["top", "--by", "line", "-n", 0, *ours],
                           ["gprof", "-b", "-l", "-p", *peer], "gprof -b -l -p")
 
-    for units, speed in (5, 1), (50, 2), (500, 5):
+    for units, speed in (5, 2), (50, 2), (500, 5):
         folder = bench.input(f"gcov-{units}",
                              lambda path: make_program(path, units * FUNCTIONS_PER_UNIT, "--coverage", 20))
         peer = f"mkdir -p gcov-json && cd gcov-json && exec gcov --json-format {folder}/*.gcda"
