@@ -2,22 +2,19 @@
 
 #include "model/base/file.h"
 
-#define EACH_EXPORTER(X) X(callgrind) X(chrome) X(csv) X(pprof) X(folded) X(svg) X(dot) X(html)
+extern const struct exporter callgrind_exporter;
+extern const struct exporter chrome_exporter;
+extern const struct exporter csv_exporter;
+extern const struct exporter pprof_exporter;
+extern const struct exporter folded_exporter;
+extern const struct exporter svg_exporter;
+extern const struct exporter dot_exporter;
+extern const struct exporter html_exporter;
 
-#define DECLARE(name) extern const struct exporter name##_exporter __attribute__((weak));
-#define ROW(name) &name##_exporter,
-
-EACH_EXPORTER(DECLARE)
-const struct exporter *const all_exporters[] = {EACH_EXPORTER(ROW)};
-#define exporters exporters_present
-const struct exporter *exporters_present[32] __asm__("exporters");
-
-__attribute__((constructor)) static void list_exporters(void)
-{
-	for (size_t i = 0, n = 0; i < COUNT_OF(all_exporters); i++)
-		if (all_exporters[i])
-			exporters[n++] = all_exporters[i];
-}
+const struct exporter *const exporters[] = {
+	&callgrind_exporter, &chrome_exporter, &csv_exporter, &pprof_exporter, &folded_exporter, &svg_exporter,
+	&dot_exporter,       &html_exporter,   NULL,
+};
 
 const struct exporter *exporter_named(const char *name)
 {

@@ -1,26 +1,50 @@
 #include "importers/importer.h"
 
+extern const struct importer perf_importer;
+extern const struct importer etl_importer;
+extern const struct importer archive_importer;
+extern const struct importer gmon_importer;
+extern const struct importer gcov_importer;
+extern const struct importer gperftools_cpu_importer;
+extern const struct importer gperftools_heap_importer;
+extern const struct importer callgrind_importer;
+extern const struct importer gcov_json_importer;
+extern const struct importer lcov_importer;
+extern const struct importer gcov_text_importer;
+extern const struct importer perfview_importer;
+extern const struct importer xperf_importer;
+extern const struct importer etw_table_importer;
+extern const struct importer vtune_importer;
+extern const struct importer visual_studio_importer;
+extern const struct importer gprof_importer;
+extern const struct importer pprof_importer;
+extern const struct importer perf_script_importer;
+extern const struct importer folded_importer;
+
 // Magic numbers come before text, and the loosest kinds of text last.
-#define EACH_IMPORTER(X)                                                                                               \
-	X(perf)                                                                                                        \
-	X(etl)                                                                                                         \
-	X(archive) X(gmon) X(gcov) X(gperftools_cpu) X(gperftools_heap) X(callgrind) X(gcov_json) X(lcov) X(gcov_text) \
-		X(perfview) X(xperf) X(etw_table) X(vtune) X(visual_studio) X(gprof) X(pprof) X(perf_script) X(folded)
-
-#define DECLARE(name) extern const struct importer name##_importer __attribute__((weak));
-#define ROW(name) &name##_importer,
-
-EACH_IMPORTER(DECLARE)
-const struct importer *const all_importers[] = {EACH_IMPORTER(ROW)};
-#define importers importers_present
-const struct importer *importers_present[32] __asm__("importers");
-
-__attribute__((constructor)) static void list_importers(void)
-{
-	for (size_t i = 0, n = 0; i < COUNT_OF(all_importers); i++)
-		if (all_importers[i])
-			importers[n++] = all_importers[i];
-}
+const struct importer *const importers[] = {
+	&perf_importer,
+	&etl_importer,
+	&archive_importer,
+	&gmon_importer,
+	&gcov_importer,
+	&gperftools_cpu_importer,
+	&gperftools_heap_importer,
+	&callgrind_importer,
+	&gcov_json_importer,
+	&lcov_importer,
+	&gcov_text_importer,
+	&perfview_importer,
+	&xperf_importer,
+	&etw_table_importer,
+	&vtune_importer,
+	&visual_studio_importer,
+	&gprof_importer,
+	&pprof_importer,
+	&perf_script_importer,
+	&folded_importer,
+	NULL,
+};
 
 const struct importer *importer_named(const char *name)
 {

@@ -13,7 +13,7 @@ def run(bench):
     if not bench.has("perf", "python3-dbg", "node"):
         return
     # Of a tenth of a second of samples, most of our time is that of inflating the C library's debug file.
-    for size, rounds, speed in (("small", 50, 10), ("usual", 1000, 50)):
+    for size, rounds, speed in (("small", 50, 50), ("usual", 1000, 50)):
         data = recording(bench, f"lines-{size}.data", f'python3-dbg -c "{PYTHON_WORK.format(rounds)}"')
         bench.compare(f"top --self --by line, python3-dbg, {size}", ["top", "--self", "--by", "line", data],
                       [*REPORT, data, "--sort", "srcline"], "perf report --sort srcline", speed=speed)
