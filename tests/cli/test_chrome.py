@@ -272,6 +272,11 @@ def test_markers_nest_where_they_can_and_float_where_they_cross():
     assert (instant["ts"], instant["args"]) == (7000, {"detail": "id=7"})
 
 
+def test_markers_alone_make_a_trace():
+    trace = export(DATA / "etw" / "markers.etl")
+    assert trace.tracks == {"worker (101) [markers]": [(0, "Shop/Load", 4000, 3000)]} and len(trace.of("I")) == 4
+
+
 def test_a_stack_that_is_too_deep_keeps_both_ends():
     run = run_of((0, "m" + "r" * 700 + "f"))
     assert run.export().self_times("app") == {("m", *"r" * 499, "(frames left out)", *"r" * 9, "f"): 10}
