@@ -61,6 +61,17 @@ bool gmon_program_has_code_at(const struct gmon_program *program, uint64_t addre
 
 // --- Nothing in the file names its program, so the two are compared by their addresses.
 
+static bool uses_glibc(const struct gmon_program *program)
+{
+	return elf_file_section(elf_pair_layout(&program->files), ".note.ABI-tag");
+}
+
+// AArch64's direct call.
+static bool is_branch_with_link(const uint8_t *instruction)
+{
+	return load_le32(instruction) >> 26 == 0x25;
+}
+
 static uint64_t round_to_bin(uint64_t address)
 {
 	return (address + 3) & ~UINT64_C(3);
@@ -88,9 +99,24 @@ static bool histograms_match(struct gmon_program *program, const struct gmon *gm
 		return could_be_etext(program, high - program->bias);
 	}
 	// glibc covers exactly the image up to `etext`, which moves with almost any change. Others choose their range.
-	if (low == image_start && elf_file_section(file, ".note.ABI-tag"))
+	if (low == image_start && uses_glibc(program))
 		return could_be_etext(program, high);
 	return low < code_end && high > program->code.at[0].start;
+}
+
+// An arc leads to just after the callee's call of mcount, or to its start if `gprof -s` wrote it. True also where
+// that cannot be told.
+static bool could_be_callee(const struct gmon_program *program, uint64_t address)
+{
+	enum { CALL = 0xE8, CALL_INDIRECT = 0xFF, LONGEST_CALL = 6 };
+	const struct elf_file *file = elf_pair_layout(&program->files);
+	size_t count = symbol_table_count_up_to(&program->symbols, address);
+	struct bytes code = elf_file_bytes_at(file, address - LONGEST_CALL);
+	if (!count || program->symbols.symbols.at[count - 1].address == address || code.len < LONGEST_CALL)
+		return true;
+	if (file->machine == EM_X86_64 || file->machine == EM_386)
+		return code.ptr[1] == CALL || code.ptr[0] == CALL_INDIRECT || code.ptr[4] == CALL_INDIRECT;
+	return file->machine != EM_AARCH64 || is_branch_with_link(code.ptr + 2);
 }
 
 bool gmon_program_match(struct gmon_program *program, const struct gmon *gmon)
@@ -98,37 +124,28 @@ bool gmon_program_match(struct gmon_program *program, const struct gmon *gmon)
 	if (!program->code.len || !elf_pair_layout(&program->files)->segments.len ||
 	    (gmon->histograms.len && !histograms_match(program, gmon)))
 		return false;
-	// Calls into a shared library that was built with -pg are recorded too.
-	VEC_EACH(arc, &gmon->arcs)
-		if (section_at(program, arc->to - program->bias) || section_at(program, arc->from - program->bias))
-			return true;
-	return !gmon->arcs.len;
+	bool touched = !gmon->arcs.len, glibc = uses_glibc(program);
+	VEC_EACH(arc, &gmon->arcs) {
+		// Calls into a shared library that was built with -pg are recorded too.
+		bool inside = section_at(program, arc->to - program->bias);
+		if (inside && glibc && !could_be_callee(program, arc->to - program->bias))
+			return false;
+		touched |= inside || section_at(program, arc->from - program->bias);
+	}
+	return touched;
 }
 
 // --- Addresses
 
-static size_t symbols_up_to(const struct gmon_program *program, uint64_t address)
-{
-	size_t low = 0;
-	for (size_t high = program->symbols.symbols.len; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (program->symbols.symbols.at[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 uint64_t gmon_program_next_symbol(const struct gmon_program *program, uint64_t address)
 {
-	size_t next = symbols_up_to(program, address);
+	size_t next = symbol_table_count_up_to(&program->symbols, address);
 	return next < program->symbols.symbols.len ? program->symbols.symbols.at[next].address : UINT64_MAX;
 }
 
 uint64_t gmon_program_skip_padding(const struct gmon_program *program, uint64_t address)
 {
-	size_t count = symbols_up_to(program, address);
+	size_t count = symbol_table_count_up_to(&program->symbols, address);
 	if (!count)
 		return address;
 	const struct symbol *before = &program->symbols.symbols.at[program->symbols.symbols.at[count - 1].outer];
@@ -148,7 +165,7 @@ static uint64_t call_target(const struct elf_file *file, uint64_t return_address
 		return 0;
 	if (x86 && code.ptr[0] == 0xE8)
 		return return_address + (uint64_t)(int32_t)load_le32(code.ptr + 1);
-	if (file->machine == EM_AARCH64 && return_address % 4 == 0 && load_le32(code.ptr) >> 26 == 0x25) // BL
+	if (file->machine == EM_AARCH64 && return_address % 4 == 0 && is_branch_with_link(code.ptr))
 		return return_address - 4 + (uint64_t)((int32_t)(load_le32(code.ptr) << 6) >> 4);
 	return 0;
 }
@@ -158,7 +175,7 @@ static uint64_t call_target(const struct elf_file *file, uint64_t return_address
 uint64_t gmon_program_call_site(const struct gmon_program *program, uint64_t from, uint64_t to)
 {
 	const struct elf_file *file = elf_pair_layout(&program->files);
-	size_t count = symbols_up_to(program, to);
+	size_t count = symbol_table_count_up_to(&program->symbols, to);
 	uint64_t entry = count ? program->symbols.symbols.at[count - 1].address : 0;
 	for (unsigned ahead = 0; entry && ahead < 2U * file->address_size; ahead++)
 		if (call_target(file, from + ahead) == entry)

@@ -1,5 +1,6 @@
 """gmon.out, against gprof."""
 import collections
+import platform
 import random
 import re
 import struct
@@ -205,6 +206,29 @@ def test_another_build_lends_no_names(busy, tmp_path, options):
     rows = report("top", "--exe", other, path)["rows"]
     assert all(row["function"].startswith("program+0x") for row in rows)
     assert sum(row["samples"] for row in rows) == sum(busy.bins)
+
+
+def test_a_build_of_the_same_size_with_its_functions_elsewhere_lends_no_names(tmp_path):
+    parts = ["void one(void) { sink++; }", "void two(void) { sink += sink * sink; sink--; }"]
+    for name, order in (("ran", parts), ("other", parts[::-1])):
+        (tmp_path / "a.c").write_text("\n".join(["volatile int sink;", *order, "int main(void) { one(); two(); }"]))
+        build(tmp_path, "-pg", source=tmp_path / "a.c", name=name)
+    path = run(tmp_path / "ran")
+    assert parse(path).high == parse(run(tmp_path / "other")).high
+    assert "wrong executable" in said("top", "--exe", tmp_path / "other", path)
+
+
+@pytest.mark.parametrize("options", ["-mfentry", "-mcmodel=large", "-fno-plt -fno-pie -no-pie", "-static"])
+def test_each_way_of_calling_mcount_fits_its_program(tmp_path, options):
+    if platform.machine() != "x86_64":
+        pytest.skip("these are options for x86-64")
+    program = build(tmp_path, "-pg", *options.split())
+    assert costs("--exe", program, run(program), value="calls")["spin"] == CALLS["spin"]
+
+
+def test_a_sum_that_gprof_wrote_fits_its_program(program, busy, tmp_path):
+    tool("gprof", "-s", program, write(tmp_path / "profile", busy), cwd=tmp_path)
+    assert_equals_gprof(program, tmp_path / "gmon.sum")
 
 
 def test_a_stripped_program_is_named_from_its_debug_file(program, busy, tmp_path):
