@@ -37,9 +37,7 @@ static bool read_branch(struct tracefile *t, struct text fields)
 
 static uint32_t function_at(struct source *source, struct text name, uint32_t first_line, uint32_t last_line)
 {
-	uint32_t function = source_function(source, name);
-	source_function_at(source, function)->first_line = first_line;
-	source_function_at(source, function)->last_line = last_line;
+	uint32_t function = source_function_on_lines(source, name, first_line, last_line);
 	source_add_calls(source, function, 0); // some writers give no count for a function that never ran
 	return function;
 }

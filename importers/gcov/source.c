@@ -50,6 +50,20 @@ uint32_t source_function(struct source *source, struct text symbol)
 	return (uint32_t)*number;
 }
 
+uint32_t source_function_on_lines(struct source *source, struct text symbol, uint32_t first_line, uint32_t last_line)
+{
+	uint32_t function = source_function(source, symbol);
+	struct source_function *part = source_function_at(source, function);
+	if (part->first_line && part->first_line != first_line) {
+		struct source_function further = {.symbol = part->symbol, .namesake = function};
+		vec_push(&source->functions, further);
+		part = &vec_last(&source->functions);
+	}
+	part->first_line = first_line;
+	part->last_line = last_line;
+	return function;
+}
+
 void source_add_calls(struct source *source, uint32_t function, int64_t calls)
 {
 	struct source_function *of = source_function_at(source, function);
@@ -118,7 +132,9 @@ void source_end(struct source *source)
 	SCOPED_FREE function_id *ids = mem_zeroed(source->functions.len + 1, sizeof *ids);
 	for (uint32_t number = 1; number <= source->functions.len; number++) {
 		const struct source_function *function = source_function_at(source, number);
-		ids[number] = coverage_function(coverage, function->symbol, source->file, function->first_line);
+		ids[number] = function->namesake ? ids[function->namesake]
+						 : coverage_function(coverage, function->symbol, source->file,
+								     function->first_line);
 		if (function->has_calls)
 			coverage_add_calls(coverage, ids[number], function->calls);
 	}

@@ -8,6 +8,7 @@
 struct source_function {
 	string_id symbol;
 	uint32_t first_line, last_line; // each is 0 if unknown
+	uint32_t namesake; // the earlier function that this is a further part of, or 0
 	bool has_calls;
 	int64_t calls;
 };
@@ -41,6 +42,8 @@ void source_end(struct source *source);
 
 // Finds or adds a function. Numbers count from 1.
 uint32_t source_function(struct source *source, struct text symbol);
+// The same for one whose lines are known. Counts go by name, so functions of one name in one file become one.
+uint32_t source_function_on_lines(struct source *source, struct text symbol, uint32_t first_line, uint32_t last_line);
 void source_add_calls(struct source *source, uint32_t function, int64_t calls);
 void source_add_line(struct source *source, uint32_t function, uint32_t line, int64_t count);
 void source_add_branch(struct source *source, uint32_t function, uint32_t line, uint32_t which, int64_t count);

@@ -52,10 +52,7 @@ static bool read_function_record(struct source *source, struct text fields)
 	} else if (!source_parse_count(second, &calls) || !name.len) {
 		return false;
 	}
-	uint32_t function = source_function(source, name);
-	source_function_at(source, function)->first_line = first;
-	source_function_at(source, function)->last_line = last;
-	source_add_calls(source, function, calls);
+	source_add_calls(source, source_function_on_lines(source, name, first, last), calls);
 	return true;
 }
 

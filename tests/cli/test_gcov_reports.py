@@ -128,3 +128,10 @@ def test_a_cut_tracefile_needs_partial_and_loses_the_cut_number(tmp_path):
 ])
 def test_damage_is_named(tmp_path, content, place):
     assert place in refusal("top", written(tmp_path, content))
+
+
+def test_functions_of_one_name_keep_their_lines_from_their_neighbours(tmp_path):
+    path = written(tmp_path, "SF:a.js\nFN:1,anonymous\nFN:5,load\nFN:9,anonymous\nFN:20,anonymous\nFNDA:2,anonymous\n"
+                             "FNDA:3,anonymous\nDA:2,1\nDA:6,10\nDA:10,100\nDA:21,1000\nend_of_record\n")
+    assert by_symbol(path, value="self") == {"anonymous": 1101, "load": 10}
+    assert by_symbol(path, value="calls")["anonymous"] == 5
