@@ -7,7 +7,9 @@ struct graph_node {
 	location_id location, entry; // of its cost, and where its function begins
 	uint64_t self, children, calls;
 	uint64_t calls_by_edges;
+	uint32_t index;
 	bool expected, printed; // about its entry
+	bool has_cost; // on a line that mentions it
 	enum { NODE_FUNCTION, NODE_WHOLE_CYCLE, NODE_SPONTANEOUS } kind;
 };
 
@@ -72,6 +74,7 @@ static uint32_t node_of(struct call_graph *graph, struct mention mention)
 {
 	if (!numbered_get(&graph->node_of_index, mention.index)) {
 		struct graph_node node = {.name = profile_intern(graph->report->profile, mention.name)};
+		node.index = mention.index;
 		if (text_starts(mention.name, "<cycle "))
 			node.kind = NODE_WHOLE_CYCLE;
 		else if (text_is(mention.name, "<spontaneous>"))
@@ -128,6 +131,7 @@ void call_graph_relative(struct call_graph *graph, struct graph_line line)
 	profile_sum(graph->report->profile, &edge.cost, line.children);
 	vec_push(&graph->edges, edge);
 	graph->nodes.at[edge.relative].expected |= line.function.has_entry;
+	graph->nodes.at[edge.relative].has_cost |= edge.cost != 0;
 	graph->gap = 0;
 }
 
@@ -142,8 +146,10 @@ void call_graph_gap(struct call_graph *graph, size_t width)
 
 bool call_graph_lacks_entries(const struct call_graph *graph)
 {
+	// Entries are numbered in their order, so a cut takes low numbers with it. Idle functions have the high ones,
+	// and gprof may leave those out.
 	VEC_EACH(node, &graph->nodes)
-		if (node->expected && !node->printed)
+		if (node->expected && !node->printed && (node->has_cost || node->index <= graph->nodes.len))
 			return true;
 	return false;
 }

@@ -15,12 +15,17 @@ enum {
 	SHARE_ROUNDING = 5, // BSD prints one decimal
 };
 
+// What a row of the flat profile says about the whole.
+struct standing {
+	uint64_t share, cumulative;
+};
+
 struct reader {
 	struct report report;
 	struct call_graph graph;
 	struct text unit; // empty for seconds
 	int decimals; // from a printed figure to the unit
-	uint64_t flat_share, flat_rows;
+	uint64_t flat_share, flat_rows, flat_cost;
 	size_t last_flat_line, last_line; // the latter is the last that is not blank
 	bool begun, entry_open, at_index;
 };
@@ -70,11 +75,10 @@ static bool skip_costs_per_call(struct text *rest)
 	return total.len && is_digit(*self.ptr) && is_digit(*total.ptr);
 }
 
-static bool parse_flat_row(struct text rest, int decimals, struct graph_line *line, uint64_t *share)
+static bool parse_flat_row(struct text rest, int decimals, struct graph_line *line, struct standing *standing)
 {
-	uint64_t cumulative;
 	*line = (struct graph_line){0};
-	if (!take_share(&rest, share) || !take_figure(&rest, decimals, &cumulative) ||
+	if (!take_share(&rest, &standing->share) || !take_figure(&rest, decimals, &standing->cumulative) ||
 	    !take_figure(&rest, decimals, &line->self))
 		return false;
 	if (take_calls(&rest, &line->calls) && !skip_costs_per_call(&rest))
@@ -126,11 +130,11 @@ static bool gprof_probe(struct bytes head)
 	int within_heading = 0;
 	for (struct text line; lines_next(&lines, &line);) {
 		struct graph_line row;
-		uint64_t share;
+		struct standing standing;
 		line = text_trim(line);
 		if (is_english_heading(line))
 			return true;
-		if (within_heading && (parse_flat_row(line, 0, &row, &share) || parse_primary(line, 0, &row)))
+		if (within_heading && (parse_flat_row(line, 0, &row, &standing) || parse_primary(line, 0, &row)))
 			return true;
 		within_heading = is_heading(line) ? HEADING_HEIGHT : MAX(within_heading - (line.len != 0), 0);
 	}
@@ -175,21 +179,37 @@ static bool looks_like_row(struct text line)
 	return is_digit(*line.ptr) || (*line.ptr == '[' && line.len > 1 && is_digit(line.ptr[1]));
 }
 
+// Functions share ticks, so hundreds of rows can have 0.005 s and print 0.01. Once the rows have strayed from the
+// cumulative column, each gives way as far as its rounding allows.
+static void add_flat_row(struct reader *r, struct graph_line row, struct standing standing)
+{
+	const uint64_t step = 10000000; // the last printed digit, in ns
+	uint64_t sum = r->flat_cost + row.self;
+	if (r->decimals == SECONDS && standing.share) {
+		if (sum > standing.cumulative + step)
+			row.self -= MIN(row.self, step / 2);
+		else if (sum + step < standing.cumulative)
+			row.self += step / 2;
+	}
+	r->flat_cost += row.self;
+	r->flat_share += MIN(standing.share, WHOLE);
+	r->flat_rows++;
+	call_graph_flat_row(&r->graph, row);
+}
+
 static bool read_line(struct reader *r, struct text line, const struct lines *lines)
 {
 	struct graph_line row;
-	uint64_t share;
+	struct standing standing;
 	if (parse_relative(line, r->decimals, &row)) {
 		r->entry_open = true;
 		call_graph_relative(&r->graph, row);
 	} else if (parse_primary(line, r->decimals, &row)) {
 		r->entry_open = true;
 		return call_graph_primary(&r->graph, row, lines->number);
-	} else if (parse_flat_row(line, r->decimals, &row, &share)) {
-		r->flat_share += MIN(share, WHOLE);
-		r->flat_rows++;
+	} else if (parse_flat_row(line, r->decimals, &row, &standing)) {
+		add_flat_row(r, row, standing);
 		r->last_flat_line = lines->number;
-		call_graph_flat_row(&r->graph, row);
 	} else if (text_starts(line, "-----")) {
 		r->entry_open = false;
 		call_graph_gap(&r->graph, RULE_WIDTH);

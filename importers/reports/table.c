@@ -66,6 +66,7 @@ static void take_field(void *bytes, size_t size, void *context)
 	struct text field = {bytes, size}, inner = text_trim(field);
 	if (s->quote_open) {
 		vec_push(characters, ',');
+		s->cells->rejoined = true;
 	} else {
 		s->start = characters->len;
 		s->quote_open = inner.ptr != field.ptr && text_eat(&inner, "\"");
@@ -98,6 +99,7 @@ static void start_parser(struct table *table)
 static void split_separated(struct table *table, struct text line, struct cells *cells)
 {
 	cells->characters.len = 0;
+	cells->rejoined = false;
 	vec_reserve(&cells->characters, line.len + 1); // cells point into it, so it must not move
 	struct splitter splitter = {.cells = cells};
 	csv_set_delim(&table->parser, (unsigned char)table->separator);
@@ -144,6 +146,14 @@ static bool is_named(struct text heading, struct text name)
 		if ((heading.ptr[i] | 0x20) != (name.ptr[j] | 0x20))
 			return false;
 	}
+}
+
+bool table_column_is(const struct table *table, size_t column, const char *names)
+{
+	for (struct text rest = text_of(names); rest.len;)
+		if (is_named(table->heading.list.at[column].text, text_cut(&rest, '|')))
+			return true;
+	return false;
 }
 
 size_t table_column(const struct table *table, const char *names)
@@ -239,6 +249,12 @@ struct table *table_again(const struct table *table)
 bool table_is_remark(const struct table *table)
 {
 	return width_of(&table->row) == 1;
+}
+
+// The tool puts the name's quote after the blanks, and a spreadsheet doubles that quote.
+bool table_row_was_shifted(const struct table *table)
+{
+	return table->row.rejoined && text_find(table->line, " \"\"");
 }
 
 // Trailing empty cells may be left out, but a last line that lacks both cells and its newline was cut.

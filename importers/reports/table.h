@@ -17,6 +17,7 @@ struct cell {
 struct cells {
 	VEC(struct cell) list;
 	vec_char characters;
+	bool rejoined; // a name had fallen apart at its commas
 };
 
 struct decimal_mark {
@@ -54,6 +55,7 @@ void table_deinit(struct table *table);
 // The column under the first of these names that is there, or NO_COLUMN. Names are separated by `|`, and compared
 // without regard to case and blanks.
 size_t table_column(const struct table *table, const char *names);
+bool table_column_is(const struct table *table, size_t column, const char *names);
 
 static inline bool table_has(const struct table *table, const char *names)
 {
@@ -76,6 +78,8 @@ static inline struct text table_text(const struct table *table, size_t column)
 
 // Whether the row has one cell only, as a remark under the table has.
 bool table_is_remark(const struct table *table);
+// Whether a spreadsheet held the row's name in pieces, and so showed its later cells under the wrong headings.
+bool table_row_was_shifted(const struct table *table);
 
 struct quantity {
 	enum { QUANTITY_COUNT, QUANTITY_TIME, QUANTITY_SHARE } kind;

@@ -83,6 +83,14 @@ static bool read_graph_line(struct table *table, const struct graph_columns *col
 	return true;
 }
 
+// The title of the index, or the heading of its columns.
+static bool starts_index(struct text line)
+{
+	line = text_trim(line);
+	text_eat(&line, "\"");
+	return text_starts(line, "Index") && (text_find(line, "by function name") || text_find(line, "Function"));
+}
+
 static bool read_call_graph(struct table *table)
 {
 	struct graph_columns columns = {
@@ -96,7 +104,7 @@ static bool read_call_graph(struct table *table)
 	bool at_index = false;
 	while (!at_index && table_next(table)) {
 		call_graph_gap(&graph, table->blank_bytes);
-		at_index = text_find(table->line, "Index by function name") == text_trim(table->line).ptr;
+		at_index = starts_index(table->line);
 		if (!at_index && !read_graph_line(table, &columns, &graph))
 			return false;
 	}
@@ -154,10 +162,35 @@ static void add_events(const struct table *table, vec_metric *metrics)
 	add_hardware_events(table, metrics);
 }
 
+// The first column that VTune did not write, unless an empty one parts it from the report; or NO_COLUMN.
+static size_t added_column(const struct table *table)
+{
+	for (size_t i = 0; i < table->heading.list.len && table->heading.list.at[i].text.len; i++) {
+		bool known = text_find(table->heading.list.at[i].text, ":") ||
+			     table_column_is(table, i, TREE_NAMES "|" LIST_NAMES "|" OTHER_GROUPINGS "|" SELF_TIME) ||
+			     table_column_is(table, i, "Module Path|Source Line|Start Address|PID|TID|CPI Rate");
+		for (size_t metric = 0; metric < COUNT_OF(other_metrics); metric++)
+			known |= table_column_is(table, i, other_metrics[metric].columns);
+		if (!known)
+			return i;
+	}
+	return NO_COLUMN;
+}
+
+static bool check_cells_are_in_order(struct table *table)
+{
+	size_t added = table_row_was_shifted(table) ? added_column(table) : NO_COLUMN;
+	return added == NO_COLUMN ||
+	       table_fail(table,
+			  "a spreadsheet split this row's name at its commas, so the column \"%.*s\" may lie among "
+			  "the row's other cells; delete that column, or give the file as VTune wrote it",
+			  TEXT_ARG(table->heading.list.at[added].text));
+}
+
 static bool read_row(struct listing *listing, struct cell name, const vec_metric *metrics, bool is_tree)
 {
 	struct listing_row row;
-	if (!listing_start_row(listing, name.text, &row))
+	if (!check_cells_are_in_order(listing->table) || !listing_start_row(listing, name.text, &row))
 		return false;
 	row.level = name.indent;
 	if (is_tree && !listing->rows.len && text_is(name.text, "Total"))

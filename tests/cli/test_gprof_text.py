@@ -127,3 +127,18 @@ def test_a_cut_report_needs_partial(end):
 def test_a_damaged_row_and_a_second_report_are_named():
     assert "line 6: \"50.08      0.0x" in refusal("top", "-", input=GNU.replace("0.01", "0.0x", 2))
     assert "a second report" in refusal("top", "-", input=GNU + GNU)
+
+
+def test_an_idle_function_needs_no_entry():
+    text = ("index % time self children called name\n[1] 100.0 0.25 0.00 1 run [1]\n"
+            "   0.00 0.00 3/3 idle [40]\n----------\n")
+    assert costs("-", input=text, value="calls") == {"run": 1, "idle": 3}
+    assert "--partial" in refusal("top", "-", input=text.replace("[40]", "[2]"))
+    assert "--partial" in refusal("top", "-", input=text.replace("0.00 0.00", "0.10 0.00"))
+
+
+def test_many_rounded_rows_add_up_to_the_last_cumulative_figure():
+    rows = [f"0.25 {1 + (i + 1) // 2 / 100:.2f} 0.01 small{i}\n" for i in range(1, 201)]  # half a tick each
+    found = seconds("% cumulative self self total\n50.00 1.00 1.00 large\n" + "".join(rows))
+    assert sum(found.values()) == pytest.approx(2, abs=0.02)
+    assert found.pop("large") == 1 and set(found.values()) == {0.01, 0.005}

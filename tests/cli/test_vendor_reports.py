@@ -55,6 +55,11 @@ def test_gprof_cc_gives_the_printed_costs_and_no_pseudo_entries(line_end):
         "main": 4000 * MS, "even": 3750 * MS, "odd": 3000 * MS, "hash": 2000 * MS}
 
 
+def test_the_index_of_gprof_cc_needs_no_title():
+    untitled = GPROF_CC.read_text().replace("Index by function name", "")
+    assert report("top", "-", input=untitled) == report("top", GPROF_CC)
+
+
 def test_an_instrumented_tree_gets_times_from_shares_and_averages():
     main, price, round_ = "Shop.Main()", "Shop.Price(int32,bool)", "Money.Round()"
     assert costs(INSTRUMENTED) == {main: 2000 * MS, price: 8000 * MS, round_: 10000 * MS}
@@ -114,6 +119,17 @@ def test_whatever_a_spreadsheet_saves_gives_the_same_result(path):
     for _ in range(12):
         saved = resave(path.read_text(), chance)
         assert report("top", "-", input=saved) == expected, saved.decode()
+
+
+def test_a_column_that_was_added_amid_the_cells_of_a_split_row_is_refused():
+    def with_notes(place):
+        saved = io.StringIO()
+        rows = [(row + [""] * 3)[:6] for row in csv.reader(io.StringIO(TOP_DOWN.read_text()))]
+        csv.writer(saved).writerows(row[:place] + ["Notes"] + row[place:] for row in rows)
+        return saved.getvalue()
+
+    assert 'line 4: a spreadsheet split this row\'s name' in refusal("top", "-", input=with_notes(4))
+    assert report("top", "-", input=with_notes(6)) == report("top", TOP_DOWN)
 
 
 def test_columns_are_found_by_name_and_an_added_sum_is_left_out():
