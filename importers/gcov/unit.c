@@ -14,6 +14,7 @@ struct reader {
 	struct counters counters;
 	struct flow flow;
 	bool has_data, with_branches;
+	bool has_end_mark; // in the notes
 	VEC(struct function_records) functions;
 	vec_u32 counted_arcs;
 	struct names spellings; // of file names
@@ -92,9 +93,14 @@ static uint32_t file_named(struct reader *r, struct text name)
 
 // --- A function's flow graph. Each reader is false if its record makes no sense.
 
+static size_t take_block_count(const struct gcov_file *notes, struct cursor *c)
+{
+	return notes->version >= GCC_VERSION(8, 0) ? cursor_u32(c) : cursor_left(c) / 4;
+}
+
 static bool read_blocks(struct reader *r, struct cursor *c, size_t function_size)
 {
-	size_t count = r->notes.version >= GCC_VERSION(8, 0) ? cursor_u32(c) : cursor_left(c) / 4;
+	size_t count = take_block_count(&r->notes, c);
 	if (r->flow.blocks.len || count > function_size)
 		return false;
 	vec_extend(&r->flow.blocks, count);
@@ -228,6 +234,20 @@ static bool read_function(struct reader *r, struct gcov_record head, struct curs
 	return count_function(r, function, head.offset);
 }
 
+// GCC lists the arcs of every block but the exit, and then the lines.
+static bool stops_before_its_lines(struct gcov_file records, struct cursor graph)
+{
+	size_t blocks = SIZE_MAX, listed = 1;
+	records.rest = graph;
+	for (struct gcov_record record; gcov_next_record(&records, &record); listed += record.tag == TAG_ARCS) {
+		if (record.tag == TAG_LINES)
+			return false;
+		if (record.tag == TAG_BLOCKS)
+			blocks = take_block_count(&records, &record.body);
+	}
+	return listed < blocks;
+}
+
 // Leaves out a function that is cut. Gives the offset of the cut, or 0.
 static size_t list_functions(struct reader *r)
 {
@@ -239,7 +259,10 @@ static size_t list_functions(struct reader *r)
 		if (r->functions.len)
 			vec_last(&r->functions).graph.end = file.rest.pos;
 	}
-	if (!file.rest.failed && !file.in->cut)
+	r->has_end_mark = file.terminated;
+	bool unfinished =
+		!file.terminated && r->functions.len && stops_before_its_lines(r->notes, vec_last(&r->functions).graph);
+	if (!file.rest.failed && !file.in->cut && !unfinished)
 		return 0;
 	r->functions.len -= r->functions.len && record.tag != TAG_FUNCTION;
 	return record.offset;
@@ -298,7 +321,9 @@ static bool read_files(struct reader *r, const struct unit *unit, const struct r
 	VEC_EACH(function, &r->functions)
 		if (!read_function(r, function->head, function->graph))
 			return false;
-	// Notes have no end mark, so a cut between two functions shows only in counters that are left over.
+	if (r->functions.len && !r->out->from_gcc && !r->has_end_mark && !cut_at)
+		return accept_cut(r, unit->notes, unit->notes->data.len, want);
+	// GCC's notes have no end mark, so a cut between two functions shows only in counters that are left over.
 	VEC_EACH(set, &r->counters.sets)
 		if (!set->claimed)
 			return accept_cut(r, unit->notes, unit->notes->data.len, want);

@@ -176,3 +176,14 @@ def test_a_loop_of_thousands_of_cases_on_one_line(tmp_path):
     tool("gcc", "--coverage", "wide.c", "-o", "wide", cwd=tmp_path)
     tool(tmp_path / "wide", cwd=tmp_path)
     assert by_line(tmp_path)["wide.c", 3] == 3001
+
+
+@pytest.mark.parametrize("compiler, next_tag", [("gcc", 0x01410000), ("gcc", 0x01430000), ("clang", 0x01450000)])
+def test_notes_that_are_cut_between_two_records_of_their_last_function_need_partial(tmp_path, compiler, next_tag):
+    (tmp_path / "a.c").write_text("int sign(int n) { if (n < 0) return -1; return n > 0; }\n")
+    tool(compiler, "--coverage", "-c", "a.c", cwd=tmp_path)
+    notes = tmp_path / "a.gcno"
+    whole = notes.read_bytes()
+    notes.write_bytes(whole[:whole.rindex(next_tag.to_bytes(4, "little"))])
+    assert "cut short" in refusal("info", notes)
+    assert report("info", "--partial", notes)["partial"]
