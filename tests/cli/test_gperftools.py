@@ -76,6 +76,17 @@ def test_another_build_at_the_recorded_path_gives_no_names(program):
     assert b"another build" in attempt("top", "-", input=file).stderr
 
 
+def test_a_java_cpu_profile_names_its_frames_as_pprof_does(tmp_path):
+    names = " 0x3 a.B.run (B.java:7)\n 0x4 copy (/lib/libjvm.so)\n 0x5 GC\n 0x6 a.B.run (B.java:-1)\n"
+    data = bytearray(cpu_profile([(2, [3, 3, 6]), (3, [4, 3]), (7, [5])], names))
+    data[16] = 1
+    (tmp_path / "java.cpu").write_bytes(data)
+    theirs = re.findall(r"^ +(\d+) .*% +(\S+)$", pprof("-top", "-sample_index=samples", tmp_path / "java.cpu"), re.M)
+    ours = costs(tmp_path / "java.cpu", "--event", "samples")
+    assert ours == {name: int(count) for count, name in theirs} == {"a.B.run": 2, "copy": 3, "GC": 7}
+    assert costs(tmp_path / "java.cpu", "--event", "samples", "--by", "line", key="line")[7] == 2
+
+
 def test_a_cut_cpu_profile_needs_partial():
     whole = cpu_profile([(2, [0x400010]), (3, [0x400020])], MAP)
     for length, samples in [(5 * 8 + 3 * 8 + 12, 2), (5 * 8 + 6 * 8, 5), (len(whole) - 9, 5)]:
