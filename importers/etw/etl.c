@@ -44,12 +44,29 @@ static char *etl_family(const char *path, struct bytes head)
 {
 	struct text name = text_of(path);
 	struct logfile header;
+	cut_suffix(&name, ")"); // of an archive's member
 	if (!cut_suffix(&name, ".gz"))
 		cut_suffix(&name, ".zst");
 	if (!cut_suffix(&name, ".etl") || !logfile_read(head, &header))
 		return NULL;
 	name = without_role(name, header.merged ? "." : "._- ");
 	return mem_printf("%.*s", (int)name.len, name.ptr);
+}
+
+// An archive hands over all its captures. Visual Studio's belong together under any names, but they ran at one time.
+static bool check_one_run(const struct capture *capture, struct error *err)
+{
+	const struct input *first = capture->inputs.at;
+	SCOPED_FREE char *family = etl_family(first->path, first->data);
+	for (const struct input *in = first + 1; in < first + capture->inputs.len; in++) {
+		SCOPED_FREE char *other = etl_family(in->path, in->data);
+		struct logfile a, b;
+		if (family && other && strcmp(family, other) != 0 && logfile_read(first->data, &a) &&
+		    logfile_read(in->data, &b) && a.end && b.end && (a.end < b.start || b.end < a.start))
+			return fail(err, "%s: it is another recording than %s; unpack the archive, and give the files",
+				    in->path, first->path);
+	}
+	return true;
 }
 
 // --- What the capture says about itself
@@ -137,7 +154,8 @@ static bool etl_read(struct capture *capture, const struct request *want, struct
 {
 	SCOPED(survey_deinit) struct survey survey;
 	survey_init(&survey, out);
-	if (!trace_open(&survey.trace, capture, want, out, err) || !survey_trace(&survey, want, err))
+	if (!trace_open(&survey.trace, capture, want, out, err) || !check_one_run(capture, err) ||
+	    !survey_trace(&survey, want, err))
 		return false;
 	describe_machine(&survey);
 	describe_target(&survey);

@@ -4,6 +4,7 @@ import zipfile
 
 import pytest
 
+import etl_writer
 from container_writer import compound_of, resource, zip_of
 from etl_scenes import JIT, MS, PID, TID, busy_machine, machine
 from etl_support import info, on_capture, stacks
@@ -52,6 +53,14 @@ def test_the_files_of_an_unmerged_capture_in_one_archive_are_read_as_one():
     kernel.sample(MS, TID, JIT)
     user.method(0, PID, JIT, 16, "Shop", "Run")
     assert stacks(zip_of({"x.kernel.etl": kernel.to_bytes(), "x.etl": user.to_bytes()})) == {"Shop.Run": 1}
+
+
+def test_two_recordings_in_one_archive_are_not_added_up(monkeypatch):
+    beside = zip_of({"sc.user_aux.etl": CAPTURE, "other session.etl": Etl().to_bytes()})
+    assert info(beside)["samples"] == info(CAPTURE)["samples"]
+    monkeypatch.setattr(etl_writer, "START_FILETIME", etl_writer.START_FILETIME + 3600 * 10**7)
+    apart = zip_of({"before.etl": CAPTURE, "after.etl": busy_machine().to_bytes()})
+    assert "(before.etl): it is another recording than" in on_capture(refusal, apart, "top")
 
 
 def test_a_zip_of_perfview_xml_is_read():
