@@ -101,8 +101,9 @@ bench: $(BUILD)/profkit $(BENCH_TOOLS)
 
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%,$(filter %.c,$(C_FILES)))
 
+# At the analyser's own depth of search, it alone would take half of the time that CI has.
 $(BUILD)/tidy/%.c: %.c .clang-tidy $(BUILD)/%.o
-	@clang-tidy --quiet $< -- $(PROJECT_FLAGS) 2>/dev/null
+	@clang-tidy --quiet $< -- $(PROJECT_FLAGS) -Xclang -analyzer-config -Xclang max-nodes=20000 2>/dev/null
 	@mkdir -p $(@D) && touch $@
 
 lint: $(TIDY_STAMPS)

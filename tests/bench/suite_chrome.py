@@ -14,11 +14,12 @@ def run(bench):
         discarded = ["convert", path, "--to", "chrome"]
         _, mb = bench.compare(f"convert the {name} capture to Chrome JSON, discarded", discarded,
                               ["perf", "script", "--no-inline", "-i", path], "perf script --no-inline", speed=5)
-        # The deep capture has no such target. Its trace is a gigabyte of recursive frames, which samply's own format
+        # The deep capture's trace is a gigabyte of recursive frames, which samply's own format
         # stores once each, and writing that takes longer than all of samply's run.
-        if name == "wide" and bench.has("samply"):
+        if bench.has("samply"):
             bench.compare(f"convert the {name} capture to a Chrome JSON file", ["convert", path, "-o", "chrome.json"],
-                          ["samply", "import", "--save-only", "-o", "samply.json", path], "samply import", speed=3)
+                          ["samply", "import", "--save-only", "-o", "samply.json", path], "samply import",
+                          speed=3 if name == "wide" else 2)
             (FOLDER / "chrome.json").unlink()
         _, least_mb = bench.measure([PROFKIT, *discarded, "--min-duration", "5ms"])
         bench.claim(f"Chrome JSON of the {name} capture: memory for all slices against those of 5 ms or more",

@@ -1,6 +1,8 @@
 // Traps at the end of a known chain of calls and prints what perf would record there: the registers in perf's order,
 // as 64-bit words, then the stack. Runs on x86-64, i386 and arm64. The argument chooses the chain.
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <alloca.h>
 #include <signal.h>
 #include <stdint.h>

@@ -1,5 +1,7 @@
 // Work in a forked child, in threads with odd names and in the kernel. With an argument, a sleep and a spin instead.
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <pthread.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
