@@ -6,21 +6,21 @@
 #include "model/base/file.h"
 #include "model/base/sort.h"
 
-#define SECTIONS_IN_USE                                                                                    \
+#define SECTIONS_FOR_NAMING                                                                                \
 	"*debug_info *debug_abbrev *debug_str *debug_str_offsets *debug_line *debug_line_str *debug_addr " \
 	"*debug_ranges *debug_rnglists *debug_aranges"
 
 // libdw inflates every section that it knows, and opens whatever .gnu_debugaltlink names. So it is shown only the
-// sections that naming reads, already inflated.
-static void prepare_section(struct dwarf_handle *handle, size_t index)
+// sections that are wanted, already inflated.
+static void prepare_section(struct dwarf_handle *handle, size_t index, const char *wanted)
 {
 	struct elf_section *section = &handle->file->sections.at[index];
 	Elf_Scn *shown = elf_getscn(handle->view, index);
 	GElf_Shdr header = section->header;
 	if (header.sh_type == SHT_STRTAB)
 		return;
-	if (!file_name_matches(section->name, SECTIONS_IN_USE) ||
-	    section != elf_file_section(handle->file, section->name) || !elf_file_contents(handle->file, section).len) {
+	if (!file_name_matches(section->name, wanted) || section != elf_file_section(handle->file, section->name) ||
+	    !elf_file_contents(handle->file, section).len) {
 		header.sh_type = SHT_NOBITS;
 	} else if (section->inflated.len) {
 		Elf_Data *forms[] = {elf_getdata(shown, NULL), elf_rawdata(shown, NULL)};
@@ -33,7 +33,7 @@ static void prepare_section(struct dwarf_handle *handle, size_t index)
 	gelf_update_shdr(shown, &header);
 }
 
-static struct dwarf_handle open_handle(struct elf_file *file)
+struct dwarf_handle dwarf_handle_open(struct elf_file *file, const char *sections)
 {
 	struct dwarf_handle handle = {file};
 	// Opened anew, as libdw finds the folder in which to seek .dwo files through the descriptor.
@@ -42,10 +42,16 @@ static struct dwarf_handle open_handle(struct elf_file *file)
 	if (!handle.view)
 		return handle;
 	for (size_t i = 1; i < file->sections.len; i++)
-		prepare_section(&handle, i);
+		prepare_section(&handle, i, sections);
 	handle.dwarf = dwarf_begin_elf(handle.view, DWARF_C_READ, NULL);
 	elf_cntl(handle.view, ELF_C_FDDONE);
 	return handle;
+}
+
+void dwarf_handle_close(struct dwarf_handle *handle)
+{
+	dwarf_end(handle->dwarf);
+	elf_end(handle->view);
 }
 
 // The indexes of the entries of .debug_aranges, keyed by the offset of their unit.
@@ -98,10 +104,10 @@ void dwarf_file_open(const struct elf_search *search, struct elf_file *file, str
 	VEC_EACH(section, &file->sections)
 		if (section->header.sh_flags & SHF_EXECINSTR)
 			debug->code_start = MIN(debug->code_start, section->header.sh_addr);
-	debug->main = open_handle(file);
+	debug->main = dwarf_handle_open(file, SECTIONS_FOR_NAMING);
 	if (!debug->main.dwarf)
 		return;
-	debug->supplement = open_handle(elf_find_supplement(search, file));
+	debug->supplement = dwarf_handle_open(elf_find_supplement(search, file), SECTIONS_FOR_NAMING);
 	if (debug->supplement.dwarf)
 		dwarf_setalt(debug->main.dwarf, debug->supplement.dwarf);
 	list_units(debug);
@@ -109,10 +115,8 @@ void dwarf_file_open(const struct elf_search *search, struct elf_file *file, str
 
 void dwarf_file_deinit(struct dwarf_file *debug)
 {
-	dwarf_end(debug->main.dwarf);
-	elf_end(debug->main.view);
-	dwarf_end(debug->supplement.dwarf);
-	elf_end(debug->supplement.view);
+	dwarf_handle_close(&debug->main);
+	dwarf_handle_close(&debug->supplement);
 	elf_file_close(&debug->supplement.file);
 	vec_free(&debug->units);
 	vec_free(&debug->ranges);

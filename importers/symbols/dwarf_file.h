@@ -11,6 +11,10 @@ struct dwarf_handle {
 	Dwarf *dwarf;
 };
 
+// Shows libdw the sections whose names match these patterns, and no others. Accepts NULL. The file stays the caller's.
+struct dwarf_handle dwarf_handle_open(struct elf_file *file, const char *sections);
+void dwarf_handle_close(struct dwarf_handle *handle);
+
 struct unit_range {
 	uint64_t low, high;
 	uint32_t unit;

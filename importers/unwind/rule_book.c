@@ -1,10 +1,9 @@
 #include "importers/unwind/rule_book.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 
 #include "importers/cursor.h"
-#include "importers/symbols/elf_search.h"
+#include "importers/symbols/dwarf_file.h"
 
 enum { MOST_OPERATIONS = 64, PLT_ENTRY_SIZE = 16 };
 
@@ -13,7 +12,7 @@ struct module_rules {
 	struct module_rules *next; // for another machine: 32-bit and 64-bit processes both have a [vdso]
 	struct elf_pair files;
 	Dwarf_CFI *eh_frame;
-	Dwarf *debug; // opened only if .eh_frame leaves an address out
+	struct dwarf_handle debug; // opened only if .eh_frame leaves an address out
 	bool debug_tried;
 	struct map by_address; // pointers to rules
 	const struct rule *guess;
@@ -102,11 +101,10 @@ static const struct rule *rule_in(struct arena *arena, const struct machine *mac
 
 static Dwarf_CFI *debug_frame_of(struct module_rules *rules)
 {
-	struct elf_file *holder = rules->debug_tried ? NULL : elf_pair_holder(&rules->files, ".debug_frame");
-	if (holder)
-		rules->debug = dwarf_begin_elf(holder->elf, DWARF_C_READ, NULL);
+	if (!rules->debug_tried)
+		rules->debug = dwarf_handle_open(elf_pair_holder(&rules->files, ".debug_frame"), "*debug_frame");
 	rules->debug_tried = true;
-	return rules->debug ? dwarf_getcfi(rules->debug) : NULL;
+	return rules->debug.dwarf ? dwarf_getcfi(rules->debug.dwarf) : NULL;
 }
 
 // --- Rules for code that has none
@@ -261,7 +259,7 @@ void rule_book_deinit(struct rule_book *book)
 	VEC_EACH(first, &book->modules) {
 		for (struct module_rules *rules = *first; rules; rules = rules->next) {
 			dwarf_cfi_end(rules->eh_frame);
-			dwarf_end(rules->debug);
+			dwarf_handle_close(&rules->debug);
 			elf_pair_deinit(&rules->files);
 			map_deinit(&rules->by_address);
 		}

@@ -139,7 +139,8 @@ def health(path):
 
 
 @each_machine
-@pytest.mark.parametrize("options", [(), ("-g", *NO_TABLES)], ids=["eh_frame", "debug_frame"])
+@pytest.mark.parametrize("options", [(), ("-g", *NO_TABLES), ("-g", "-gz", *NO_TABLES)],
+                         ids=["eh_frame", "debug_frame", "compressed_debug_frame"])
 def test_a_stack_is_followed_to_the_start(tmp_path, snapshot, machine, options):
     path = snapshot(machine, options=options).save(tmp_path)
     stack = only_stack(path)
