@@ -14,6 +14,8 @@
 #define LIMIT_ETW_BUFFER_BYTES (32U << 20) // Windows stops at 16 MiB
 #define LIMIT_MARKER_TEXT_BYTES 4096U // the fields of a TraceLogging event; the rest is left off
 #define LIMIT_FORKED_BLOCKS (1U << 25) // of 32 to 64 mappings, that all the forks of a capture pass on
+#define LIMIT_FORMULA_DEPTH 16U // derived events of a callgrind file that name one another
+#define LIMIT_CALLGRIND_FACTS 256U // about the capture, in a file that we wrote; the rest are passed over
 #define LIMIT_XML_DEPTH 64U
 #define LIMIT_SOURCE_BYTES (64 << 20) // one source file
 

@@ -1,8 +1,6 @@
 // Columns, the events behind them, and derived events. The format gives no units or kinds: they follow from names.
 #include "importers/callgrind/reader.h"
 
-enum { FORMULA_DEPTH = 16 }; // formulas within formulas
-
 static const struct known_event {
 	const char *name, *description, *unit;
 	enum event_kind kind;
@@ -236,7 +234,7 @@ void callgrind_make_formulas(struct reader *r)
 		declared->predefined = true;
 	}
 	// A formula may name one that is declared after it.
-	for (size_t round = 0; round < FORMULA_DEPTH; round++)
+	for (size_t round = 0; round < LIMIT_FORMULA_DEPTH; round++)
 		VEC_EACH(declared, &r->declarations)
 			if (is_open_formula(declared))
 				make_formula(r, declared);

@@ -2,8 +2,6 @@
 #include "importers/callgrind/reader.h"
 #include "model/callgrind.h"
 
-enum { MOST_FACTS = 256 };
-
 // A value spells some bytes as %XX.
 static string_id unescaped(struct reader *r, struct text value)
 {
@@ -106,7 +104,7 @@ static bool read_word(struct reader *r, struct text word)
 static bool read_fact(struct reader *r, struct text fact)
 {
 	string_id name = unescaped(r, text_cut(&fact, '=')), value = unescaped(r, fact);
-	if (r->profile->facts.len >= MOST_FACTS)
+	if (r->profile->facts.len >= LIMIT_CALLGRIND_FACTS)
 		return false;
 	profile_set_fact(r->profile, profile_text(r->profile, name), r->profile->strings.at[value]);
 	return true;
