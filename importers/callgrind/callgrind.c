@@ -24,10 +24,12 @@ static bool is_banner(struct text line)
 	return text_starts(line, "====");
 }
 
-// Gives the value of a header of the first part. The search ends at the first line that is no header.
+// Gives the value of a header of the first part. The search ends at the first line that is no header, unless that may
+// be more of the command.
 static bool find_header(struct bytes head, const char *key, struct text *value)
 {
 	struct lines lines = lines_of(head);
+	bool in_command = false;
 	for (struct text line; lines_next(&lines, &line);) {
 		line = text_trim(line);
 		if (text_eat(&line, key)) {
@@ -35,17 +37,20 @@ static bool find_header(struct bytes head, const char *key, struct text *value)
 			return true;
 		}
 		const char *end = key_end(line);
-		if (line.len && *line.ptr != '#' && !is_banner(line) && (!end || *end != ':'))
+		in_command = text_starts(line, "cmd:") || (in_command && !text_starts(line, "events:"));
+		if (line.len && *line.ptr != '#' && !is_banner(line) && (!end || *end != ':') && !in_command)
 			break;
 	}
 	return false;
 }
 
+// A long command can push "events:" out of the head.
 static bool callgrind_probe(struct bytes head)
 {
 	struct text value;
 	return find_header(head, "# callgrind format", &value) || find_header(head, "events:", &value) ||
-	       find_header(head, "creator:", &value);
+	       find_header(head, "creator:", &value) || find_header(head, "desc: I1 cache:", &value) ||
+	       (head.len == INPUT_HEAD_SIZE && text_starts(lines_of(head).rest, "cmd: "));
 }
 
 // Removes the separator and the number from the end of the path, if the header has that number.
@@ -112,13 +117,27 @@ static bool read_assignment(struct reader *r, struct text key, struct text value
 			part->function_file = part->file;
 	} else if (text_is(key, "ob")) {
 		part->object = callgrind_name_object(r, value);
+		r->file.has_objects = true;
 	} else if (text_is(key, "jfi")) { // jumps have no cost, but may define ids
 		callgrind_name_file(r, value);
 	} else if (text_is(key, "jfn")) {
 		callgrind_name_function(r, value, true);
-	} else if (!text_is(key, "jump") && !text_is(key, "jcnd")) {
+	} else if (!text_is(key, "jump") && !text_is(key, "jcnd") && !text_is(key, "bb") && !text_is(key, "ln")) {
 		return reader_fail(r, "the callgrind format has no \"%.*s=\" line; " CURE_DAMAGED, TEXT_ARG(key));
 	}
+	return true;
+}
+
+// After the last totals, such as a program's own output on the same stream. A last line without a newline may be the
+// start of another part.
+static bool skip_trailing_text(struct reader *r)
+{
+	struct lines *lines = &r->file.lines;
+	if (!r->part.closed || r->file.writer != WRITER_CALLGRIND || lines->unterminated ||
+	    text_find(lines->rest, "fn="))
+		return false;
+	profile_note(r->profile, "text after the closing totals was passed over; give valgrind a file of its own");
+	lines->rest = text_skip(lines->rest, lines->rest.len);
 	return true;
 }
 
@@ -135,7 +154,8 @@ static bool read_line(struct reader *r, struct text line)
 		return true;
 	const char *end = key_end(line);
 	if (!end)
-		return reader_fail(r, "this is no header, name or cost line of the callgrind format; " CURE_DAMAGED);
+		return skip_trailing_text(r) ||
+		       reader_fail(r, "this is no header, name or cost line of the callgrind format; " CURE_DAMAGED);
 	if (r->part.in_call)
 		return reader_fail(r, "the cost of the call before this line is missing; " CURE_DAMAGED);
 	struct text key = text_between(line.ptr, end), value = text_trim(text_skip(line, key.len + 1));
@@ -155,6 +175,16 @@ static bool read_last_line(struct reader *r, struct text line)
 	       callgrind_accept_cut(r, "its last line is incomplete");
 }
 
+// Cachegrind writes the line breaks in a program's arguments as they are, and "events:" next.
+static bool continues_command(const struct reader *r, struct text line)
+{
+	if (!r->file.has_command || r->file.beyond_cachegrind || r->file.parts)
+		return false;
+	struct text key = text_cut(&line, ':');
+	return !callgrind_opens_part(key) && !text_is(key, "event") && !text_is(key, "desc") &&
+	       !text_is(key, "summary");
+}
+
 static bool read_lines(struct reader *r)
 {
 	struct lines *lines = &r->file.lines;
@@ -162,7 +192,7 @@ static bool read_lines(struct reader *r)
 	const char *last_newline = lines->rest.len ? memrchr(lines->rest.ptr, '\n', lines->rest.len) : NULL;
 	for (struct text line; lines_next(lines, &line);) {
 		line = text_trim(line);
-		if (!line.len)
+		if (!line.len || continues_command(r, line))
 			continue;
 		if (lines->unterminated)
 			return read_last_line(r, line);

@@ -21,9 +21,20 @@ static bool is_cachegrind(const struct reader *r)
 	       !strcmp(profile_text(r->profile, r->profile->events.at[r->columns.at[0].event].name), "Ir");
 }
 
+static bool writer_closes_parts(const struct reader *r)
+{
+	return r->file.writer != WRITER_OTHER || is_cachegrind(r);
+}
+
+// Callgrind gives a summary and an object before any cost. A file without them has only borrowed its header.
+static bool is_made_by_hand(const struct reader *r)
+{
+	return r->file.writer == WRITER_CALLGRIND && r->part.begun && !(r->file.has_summary && r->file.has_objects);
+}
+
 bool callgrind_awaits_closing(const struct reader *r)
 {
-	return !r->part.closed && (r->file.writer != WRITER_OTHER || is_cachegrind(r));
+	return !r->part.closed && writer_closes_parts(r) && !is_made_by_hand(r);
 }
 
 bool callgrind_end_part(struct reader *r)
@@ -121,7 +132,8 @@ static bool agrees_with_costs(struct reader *r, struct text totals)
 // Totals are always summed from the cost lines. Those that the file states only show whether it is whole.
 static bool read_totals(struct reader *r, struct text totals)
 {
-	bool checked = r->part.has_events && callgrind_awaits_closing(r) && r->file.writer != WRITER_XDEBUG;
+	bool checked =
+		r->part.has_events && !r->part.closed && writer_closes_parts(r) && r->file.writer != WRITER_XDEBUG;
 	r->part.closed = true;
 	if (!checked || agrees_with_costs(r, totals))
 		return true;
@@ -140,7 +152,7 @@ static uint32_t task_number(struct text value)
 	return text_take_decimal(&value, &number) && number < NO_ID ? (uint32_t)number : NO_ID;
 }
 
-static bool opens_part(struct text key)
+bool callgrind_opens_part(struct text key)
 {
 	return text_is(key, "version") || text_is(key, "creator") || text_is(key, "pid") || text_is(key, "part") ||
 	       text_is(key, "thread") || text_is(key, "positions") || text_is(key, "events");
@@ -148,7 +160,7 @@ static bool opens_part(struct text key)
 
 bool callgrind_read_header(struct reader *r, struct text key, struct text value)
 {
-	if (opens_part(key)) {
+	if (callgrind_opens_part(key)) {
 		r->file.beyond_cachegrind |= !text_is(key, "events");
 		// Until its first cost, a part takes its headers in any order.
 		if (r->part.has_events && (r->part.begun || r->part.closed)) {
@@ -169,6 +181,7 @@ bool callgrind_read_header(struct reader *r, struct text key, struct text value)
 		return read_totals(r, value);
 	if (text_is(key, "summary")) {
 		r->part.closed |= summary_closes;
+		r->file.has_summary = true;
 	} else if (text_is(key, "creator")) {
 		read_creator(r, value);
 	} else if (text_is(key, "cmd")) {
@@ -179,7 +192,7 @@ bool callgrind_read_header(struct reader *r, struct text key, struct text value)
 		r->part.thread = r->part.has_events ? thread_of_part(r) : 0;
 	} else if (text_is(key, "desc")) {
 		read_description(r, value);
-	} else if (!opens_part(key)) {
+	} else if (!callgrind_opens_part(key)) {
 		r->unknown_headers++;
 	}
 	return true;

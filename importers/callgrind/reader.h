@@ -95,7 +95,7 @@ struct file_state {
 	enum writer writer;
 	bool has_remarks;
 	bool beyond_cachegrind; // it has lines that cachegrind never writes
-	bool has_command;
+	bool has_command, has_summary, has_objects;
 	uint64_t promised_parts, parts;
 	struct map objects, files, functions; // from an id to a module, a string or a function name, plus one
 };
@@ -135,6 +135,7 @@ bool callgrind_accept_cut(struct reader *r, const char *cause);
 
 // header.c
 bool callgrind_read_header(struct reader *r, struct text key, struct text value);
+bool callgrind_opens_part(struct text key);
 void callgrind_begin_part(struct reader *r);
 bool callgrind_end_part(struct reader *r);
 // Whether the file's writer ends each part with a line of totals that has not come yet.

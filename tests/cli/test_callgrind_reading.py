@@ -154,6 +154,23 @@ def test_a_file_without_its_closing_totals_was_cut(written, name):
         assert report("info", "--partial", cut)["partial"]
 
 
+@pytest.mark.parametrize("start", ["summary: 9\n", "ob=app\n", ""])
+def test_a_file_made_by_hand_under_valgrinds_header_needs_no_totals(written, start):
+    assert totals(written(VALGRIND_HEADER + f"events: Ir\n{start}fn=f\n1 2\n")) == {"Ir": 2}
+
+
+def test_text_after_the_last_totals_is_passed_over(written):
+    whole = VALGRIND_HEADER + "events: Ir\nsummary: 2\nob=app\nfn=f\n1 2\ntotals: 2\n"
+    assert totals(written(whole + "All done!\n3 tests passed\n")) == {"Ir": 2}
+    assert "no header, name or cost" in refusal("top", written(whole + "All done!\n" + whole))
+
+
+@pytest.mark.parametrize("caches", ["", "desc: I1 cache: 32768 B\n"])
+@pytest.mark.parametrize("arguments", ["-c import a\nx=1\n12 + x\nif x: pass", "word " * 50000], ids=["lines", "long"])
+def test_cachegrinds_command_may_be_anything(written, caches, arguments):
+    assert totals(written(f"{caches}cmd: app {arguments}\nevents: Ir\nfl=a.c\nfn=f\n1 2\nsummary: 2\n")) == {"Ir": 2}
+
+
 def test_totals_that_disagree_are_reported_and_not_believed(written):
     path = written(VALGRIND_HEADER + "events: Ir\nsummary: 99\nfn=f\n1 2\ntotals: 50\n")
     assert totals(path) == {"Ir": 2}
