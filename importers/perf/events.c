@@ -158,9 +158,9 @@ static string_id best_name(const struct perf_events *events, size_t index)
 		name = events->names_in_order.at[index];
 	if (!name && event->tracepoint)
 		name = event->tracepoint->name;
-	// These are matched on the config alone, which software and hardware events share.
-	if (!name && (event->type != TYPE_SOFTWARE || events->all.len == 1))
-		name = (string_id)map_get(&events->name_by_config, event->config);
+	// Events of different types share configs, so the place in the list decides.
+	if (!name && index < events->announced.len && events->announced.at[index].key == event->config)
+		name = (string_id)events->announced.at[index].value;
 	return name ? name : generic_name(events->profile, event);
 }
 
@@ -258,7 +258,7 @@ void perf_events_deinit(struct perf_events *events)
 	vec_free(&events->first_ids);
 	vec_free(&events->names_in_order);
 	map_deinit(&events->index_by_id);
-	map_deinit(&events->name_by_config);
+	vec_free(&events->announced);
 	map_deinit(&events->name_by_id);
 	tracepoints_deinit(&events->tracepoints);
 }

@@ -3,6 +3,7 @@
 
 #include "importers/perf/format.h"
 #include "importers/perf/tracepoints.h"
+#include "model/base/sort.h"
 
 // Where the fields of fixed size lie: in a sample, as offsets from its header; in the trailer of any other record,
 // counted back from its end. 0 for a field that is absent.
@@ -39,7 +40,7 @@ struct perf_events {
 	struct profile *profile;
 	VEC(struct perf_event) all;
 	struct map index_by_id; // plus one
-	struct map name_by_config; // from old pipe streams
+	vec_keyed announced; // in old pipe streams: each event's config and name
 	vec_u32 names_in_order; // for events without ids
 	struct map name_by_id;
 	vec_u64 first_ids; // of each event, or 0

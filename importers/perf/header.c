@@ -225,7 +225,8 @@ static bool read_tool_record(struct recording *recording, struct record record)
 		return read_attribute_record(recording, *body);
 	case RECORD_EVENT_TYPE:
 		number = cursor_u64(body);
-		*map_at(&events->name_by_config, number) = profile_intern(recording->profile, cursor_string(body));
+		vec_push(&events->announced,
+			 (struct keyed){number, profile_intern(recording->profile, cursor_string(body))});
 		break;
 	case RECORD_EVENT_UPDATE:
 		read_event_update(recording, body);

@@ -189,7 +189,9 @@ static struct mapping user_mapping(struct tasks *tasks, const struct map_record 
 {
 	struct mapping mapping = {map->start, map->end, map->absolute ? 0 : map->start - map->offset};
 	struct module module = {.kind = MODULE_ELF};
-	if (is_anonymous(map->path) && map->executable)
+	// Android labels its memory, and has no perf maps.
+	bool labelled = tasks->recording->from_simpleperf && text_starts(map->path, "[anon:");
+	if (is_anonymous(map->path) && map->executable && !labelled)
 		return (struct mapping){map->start, map->end, 0, generated_code(tasks, map->pid)};
 	if (text_is(map->path, "[vdso]")) {
 		module.kind = MODULE_VDSO;

@@ -283,7 +283,24 @@ def test_other_tracepoints_are_events_and_markers_with_their_fields(path):
     assert "path=/ab result=-2" in profkit("convert", path, "--to", "chrome", "-o", "-")
 
 
+def test_an_old_stream_names_events_that_share_a_config(path):
+    data = PerfData(Event("", 0, 0, WITH_ID), Event("", 1, 0, WITH_ID))
+    for name in "cycles:u", "cpu-clock:u":
+        data.records.append(data.framed(65, data.words([0]) + terminated(name).ljust(64, b"\0")))
+    data.sample(7, APP, period=3)
+    data.sample(7, APP, period=5, event=1)
+    assert totals(data.save(path, pipe=True)) == {"cycles:u": (1, 3), "cpu-clock:u": (1, 5)}
+
+
 # --- simpleperf
+
+def test_androids_labelled_memory_keeps_its_label(path):
+    data = PerfData()
+    data.features[129] = terminated("simpleperf_version") + terminated("1")
+    data.mmap(7, APP, 0x1000, "[anon:dalvik-jit-code-cache]")
+    data.sample(7, APP)
+    assert costs(data.save(path), "--by", "module", key="module") == {"[anon:dalvik-jit-code-cache]": 1000}
+
 
 @pytest.mark.parametrize("as_messages", [False, True])
 def test_simpleperf_names_its_events_and_functions_itself(path, as_messages):
