@@ -50,7 +50,10 @@ const char *human_cell(const struct column *column, const struct cell *cell, str
 	case VALUE_COST:
 		return arena_printf(arena, "%s", figure_cost(cell->number, column->unit).text);
 	case VALUE_COST_CHANGE:
-		return arena_printf(arena, "%s%s", cell->negative ? "-" : &"+"[!cell->number],
+		return arena_printf(arena, "%s%s",
+				    cell->negative ? "-"
+				    : cell->number ? "+"
+						   : "",
 				    figure_cost(cell->number, column->unit).text);
 	case VALUE_ADDRESS:
 		return arena_printf(arena, "0x%" PRIx64, cell->number);
