@@ -24,6 +24,9 @@ static void remove_overlaps(struct profile *profile, const function_id *target)
 
 void redirect_functions(struct profile *profile, const function_id *target, size_t count)
 {
+	// Joining functions can close cycles that never ran, which would take inclusive cost from all their members.
+	if (profile->shape == SHAPE_GRAPH && profile->has & WITH_STACKS)
+		graph_state_inclusive(profile);
 	if (profile->states_inclusive)
 		remove_overlaps(profile, target);
 	VEC_EACH(location, &profile->locations) {

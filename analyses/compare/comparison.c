@@ -41,12 +41,17 @@ static void find_scales(struct comparison *c)
 	}
 }
 
+static uint64_t cost_in_run(const struct comparison *c, const struct figures *row, size_t run, bool inclusive)
+{
+	return inclusive ? MIN(row[run].inclusive, event_of_run(c, run)->total.cost) : row[run].self.cost;
+}
+
 uint64_t comparison_mean(const struct comparison *c, const struct figures *row, bool of_base, bool inclusive)
 {
 	size_t first = of_base ? c->new_count : 0, count = of_base ? c->base_count : c->new_count;
 	long double sum = 0;
 	for (size_t run = first; run < first + count; run++)
-		sum += (long double)(inclusive ? row[run].inclusive : row[run].self.cost) * c->scales.at[run];
+		sum += (long double)cost_in_run(c, row, run, inclusive) * c->scales.at[run];
 	return count ? (uint64_t)fminl(roundl(sum / count), UINT64_MAX) : 0;
 }
 
@@ -66,7 +71,7 @@ static void count_samples(const struct comparison *c, const struct figures *row,
 			change->base_samples = -1;
 			return;
 		}
-		double samples = c->options.inclusive ? (double)row[run].inclusive / period_of(event)
+		double samples = c->options.inclusive ? (double)cost_in_run(c, row, run, true) / period_of(event)
 						      : (double)row[run].self.samples;
 		double weight = period_of(event) / period_of(event_of_run(c, c->new_count));
 		weight = (fabs(weight - 1) < SAME_RATE ? 1 : weight) * c->scales.at[run];
@@ -83,8 +88,7 @@ static void add_change(struct comparison *c, const struct figures *row, bool kno
 {
 	double *costs = arena_array(&c->profile.arena, c->runs.len, sizeof *costs);
 	for (size_t run = 0; run < c->runs.len; run++)
-		costs[run] =
-			(double)(c->options.inclusive ? row[run].inclusive : row[run].self.cost) * c->scales.at[run];
+		costs[run] = (double)cost_in_run(c, row, run, c->options.inclusive) * c->scales.at[run];
 	struct change change = {
 		.new_runs = costs,
 		.base_runs = costs + c->new_count,
@@ -131,10 +135,21 @@ static void order_rows(struct comparison *c)
 		vec_push(&c->order, (uint32_t)row->value);
 }
 
+static bool all_know_callers(const struct run *runs, size_t count)
+{
+	bool known = true;
+	for (size_t i = 0; i < count; i++) {
+		const struct profile *profile = runs[i].profile;
+		known &= profile->has & WITH_STACKS && (profile->shape == SHAPE_GRAPH || profile->needs & WITH_STACKS);
+	}
+	return known;
+}
+
 void comparison_init(struct comparison *c, const struct run *runs, size_t new_count, size_t base_count,
 		     const struct compare_options *options)
 {
 	*c = (struct comparison){.new_count = new_count, .base_count = base_count, .options = *options};
+	bool knows_callers = all_know_callers(runs, new_count + base_count);
 	match_runs(runs, new_count + base_count, options->exact_names);
 	merge_runs(c, runs, new_count + base_count);
 	find_scales(c);
@@ -146,7 +161,6 @@ void comparison_init(struct comparison *c, const struct run *runs, size_t new_co
 	}
 	c->method = method_for(kind, base_count, new_count);
 	// Exact counts need inclusive costs to tell a move from a regression.
-	bool knows_callers = c->profile.shape == SHAPE_GRAPH || c->profile.needs & WITH_STACKS;
 	bool inclusive = options->inclusive || (c->method == METHOD_EXACT && knows_callers);
 	c->hotspots = hotspots_compute(&c->profile, &options->keys, &c->runs, inclusive);
 	for (size_t row = 0; row < c->hotspots.rows.len; row++)

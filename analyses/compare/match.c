@@ -4,6 +4,7 @@
 
 #include "analyses/compare/stable_name.h"
 #include "analyses/rename.h"
+#include "model/graph.h"
 
 struct known_file {
 	const char *path;
@@ -151,6 +152,23 @@ static string_id steady_name(struct matcher *m, struct profile *profile, const s
 	return stable.len == name.len ? function->name : profile_intern(profile, stable);
 }
 
+// All that f'2 costs is already in the inclusive cost of f, which it is about to join.
+static void drop_recursion_levels(struct profile *profile)
+{
+	if (profile->shape != SHAPE_GRAPH || !(profile->has & WITH_STACKS))
+		return;
+	graph_state_inclusive(profile);
+	for (size_t i = 0; i < profile->arcs.len; i++) {
+		const struct arc *arc = &profile->arcs.at[i];
+		if (arc->site ||
+		    !is_recursion_level(profile->strings.at[profile_function_at(profile, arc->callee)->name]))
+			continue;
+		VEC_EACH(event, &profile->events)
+			if (i < event->arcs.len)
+				event->arcs.at[i] = (struct tally){0};
+	}
+}
+
 // A function is its module and its name. Where there are no modules, as in scripting languages, its file stands in.
 static void steady_functions(struct matcher *m, struct profile *profile)
 {
@@ -180,7 +198,9 @@ static void steady_functions(struct matcher *m, struct profile *profile)
 void match_runs(const struct run *runs, size_t count, bool exact)
 {
 	struct matcher m = {.exact = exact};
+	bool any_graph = false;
 	for (size_t i = 0; i < count; i++) {
+		any_graph |= runs[i].profile->shape == SHAPE_GRAPH;
 		m.by_name_alone |= has_modules(runs[i].profile) != has_modules(runs[0].profile);
 		if (!exact)
 			steady_modules(&m, runs[i].profile);
@@ -189,8 +209,13 @@ void match_runs(const struct run *runs, size_t count, bool exact)
 		struct profile *profile = runs[i].profile;
 		if (!exact && i)
 			pair_executables(runs[0], runs[i]);
-		if (!exact)
+		// A graph only bounds the inclusive cost of functions that are joined. Both sides must err alike.
+		if (any_graph)
+			graph_from_stacks(profile, CHARGE_OUTERMOST);
+		if (!exact) {
 			steady_files(&m, profile, i + 1);
+			drop_recursion_levels(profile);
+		}
 		steady_functions(&m, profile);
 		VEC_EACH(process, &profile->processes)
 			process->pid = NO_ID;

@@ -127,6 +127,13 @@ struct text stable_function_name(struct text name, vec_char *buffer)
 	return (struct text){buffer->at, buffer->len};
 }
 
+bool is_recursion_level(struct text name)
+{
+	const char *mark = name.len ? memrchr(name.ptr, '\'', name.len) : NULL;
+	struct text rest = text_between(mark ? mark : name.ptr, name.ptr + name.len);
+	return mark && eat_recursion_level(text_between(name.ptr, mark), &rest);
+}
+
 struct text stable_module_name(struct text name, vec_char *buffer)
 {
 	buffer->len = 0;

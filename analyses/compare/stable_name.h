@@ -9,3 +9,6 @@
 struct text stable_function_name(struct text name, vec_char *buffer);
 // Drops a shared library's version, and the pid in the name of JIT code.
 struct text stable_module_name(struct text name, vec_char *buffer);
+
+// Such as callgrind's f'2.
+bool is_recursion_level(struct text name);

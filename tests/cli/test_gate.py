@@ -294,3 +294,28 @@ def test_github_annotations_cannot_be_broken_by_a_name(regression):
 def test_markdown_leads_with_the_verdict_and_lists_only_what_changed(regression):
     text = attempt("check", *regression, "--format", "markdown").stdout
     assert text.startswith("### Regression. Ir: from 1,000 to 1,100") and "**regressed**" in text and "`g`" not in text
+
+
+def chain(path, *names):
+    """Each function costs 10 and calls the next."""
+    calls = [f"cfn={name}\ncalls=1 1\n2 {10 * (len(names) - i)}\n" for i, name in enumerate(names)][1:] + [""]
+    return callgrind(path, "ob=app\n" + "".join(f"fn={name}\n1 10\n{call}" for name, call in zip(names, calls)))
+
+
+def test_joining_functions_leaves_the_inclusive_costs_of_others_alone(tmp_path):
+    path = chain(tmp_path / "a", "0x10", "main", "f", "g", "f'2", "0x20")
+    rows = report("diff", path, path, "--inclusive")["rows"]
+    assert {row["function"]: row["new"] for row in rows} == {"[unknown]": 60, "main": 50, "f": 40, "g": 30}
+    assert costs(path, "--rename", "^0x.*=stub", value="inclusive")["main"] == 50
+
+
+def test_stacks_equal_their_own_callgrind_baseline_in_inclusive_cost(tmp_path):
+    path = folded(tmp_path / "a", {"main;f.isra.0;g;f.part.0": 5, "main;h": 20})
+    profkit("convert", path, "-o", tmp_path / "a.callgrind")
+    assert {row["change"] for row in report("diff", tmp_path / "a.callgrind", path, "--inclusive")["rows"]} == {0}
+
+
+def test_a_side_without_callers_cannot_make_a_regression_look_moved(tmp_path):
+    calls = "ob=app\nfn=f\n1 {}\ncfn=g\ncalls=1 1\n2 90000\nfn=g\n1 90000"
+    profkit("convert", callgrind(tmp_path / "b", calls.format(1500)), "-o", tmp_path / "b.pb.gz")
+    assert verdicts(callgrind(tmp_path / "a", calls.format(1000)), tmp_path / "b.pb.gz")["f"] == "regressed"
