@@ -94,6 +94,7 @@ static void add_change(struct comparison *c, const struct figures *row, bool kno
 		.base_runs = costs + c->new_count,
 		.base = comparison_mean(c, row, true, c->options.inclusive),
 		.new = comparison_mean(c, row, false, c->options.inclusive),
+		.resolution = event_of_run(c, 0)->counts_samples ? period_of(event_of_run(c, 0)) * c->scales.at[0] : 1,
 		.inclusive_rise = knows_inclusive ? (double)comparison_mean(c, row, false, true) -
 							    (double)comparison_mean(c, row, true, true)
 						  : NAN,

@@ -89,6 +89,14 @@ static void judge_single(const struct judge *judge, struct change *change)
 	change->verdict = direction > 0 ? VERDICT_SUSPECT : direction < 0 ? VERDICT_IMPROVED : VERDICT_SAME;
 }
 
+// A few runs often have the same small number of samples by chance. That does not show that they cannot vary.
+static struct spread spread_over(const struct change *change, const double *runs, size_t count)
+{
+	struct spread spread = spread_of(runs, count);
+	spread.variance = fmax(spread.variance, change->resolution * change->resolution);
+	return spread;
+}
+
 static void judge_repeated(const struct judge *judge, struct change *changes, size_t count, size_t base_count,
 			   size_t new_count)
 {
@@ -100,8 +108,8 @@ static void judge_repeated(const struct judge *judge, struct change *changes, si
 	SCOPED_FREE double *up = mem_alloc(tested.len, sizeof *up), *down = mem_alloc(tested.len, sizeof *down);
 	for (size_t i = 0; i < tested.len; i++) {
 		struct change *change = tested.at[i];
-		struct difference d = difference_between(spread_of(change->base_runs, base_count),
-							 spread_of(change->new_runs, new_count));
+		struct difference d = difference_between(spread_over(change, change->base_runs, base_count),
+							 spread_over(change, change->new_runs, new_count));
 		change->p_value = up[i] = difference_p_value(d, 1);
 		down[i] = difference_p_value(d, -1);
 		double margin = t_critical(INTERVAL_TAIL, d.freedom) * d.error;

@@ -25,6 +25,7 @@ struct change {
 	const double *base_runs, *new_runs;
 	double base_samples, new_samples; // per run, and of equal weight; negative if they are not known
 	double new_sample_variance;
+	double resolution; // the cost of one sample
 	double inclusive_rise; // NAN if unknown
 	uint64_t base, new; // means
 

@@ -319,3 +319,10 @@ def test_a_side_without_callers_cannot_make_a_regression_look_moved(tmp_path):
     calls = "ob=app\nfn=f\n1 {}\ncfn=g\ncalls=1 1\n2 90000\nfn=g\n1 90000"
     profkit("convert", callgrind(tmp_path / "b", calls.format(1500)), "-o", tmp_path / "b.pb.gz")
     assert verdicts(callgrind(tmp_path / "a", calls.format(1000)), tmp_path / "b.pb.gz")["f"] == "regressed"
+
+
+def test_small_counts_that_agree_by_chance_prove_nothing(tmp_path):
+    for side, rare in (("a", 1), ("b", 3)):
+        for run in "12":
+            folded(tmp_path / side / run, {"main;rare": rare, "main;rest": 300})
+    assert check(tmp_path / "b", "--baseline", tmp_path / "a")[0] == 0
