@@ -59,6 +59,11 @@ static bool load_runs(struct loading *loading, struct sides *out, struct error *
 	return true;
 }
 
+static bool require_inclusive_costs(const struct loaded *run, struct error *err)
+{
+	return run->profile.states_inclusive || require_callers(run, err) || blame(run, err);
+}
+
 static bool prepare_run(struct sides *sides, struct loaded *run, const struct compare_options *compare,
 			const struct options *options, struct error *err)
 {
@@ -67,9 +72,10 @@ static bool prepare_run(struct sides *sides, struct loaded *run, const struct co
 		return fail(err, "a comparison is of one event; give --event one name, or a pair as A=B");
 	if (run != first && !options->events && !pair_event(first, first->events.at[0], run, &run->events.at[0], err))
 		return false;
-	if (!keys_available(&compare->keys, &run->profile, err) ||
-	    (compare->inclusive && !run->profile.states_inclusive && !profile_require(&run->profile, WITH_STACKS, err)))
+	if (!keys_available(&compare->keys, &run->profile, err))
 		return blame(run, err);
+	if (compare->inclusive && !require_inclusive_costs(run, err))
+		return false;
 	struct health health = health_of(&run->profile, run->events.at[0]);
 	health_note_missing_files(&health, &run->profile);
 	return true;
@@ -189,6 +195,7 @@ bool check_runs(struct capture *new, size_t new_count, const char *baseline, con
 	for (size_t i = 0; i < sides.runs.len; i++) {
 		struct loaded *run = &sides.runs.at[i];
 		if (!can_be_judged(run, err) ||
+		    (rules_limit_inclusive_cost(rules) && !require_inclusive_costs(run, err)) ||
 		    (i < new_count && !gate_check_health(gate, rules, run_of(run), run->name, err)))
 			return false;
 	}

@@ -103,8 +103,10 @@ bool load_captures(struct capture *captures, size_t count, const struct options 
 			 : merge_captures(captures, count, options, needs, out, err)))
 		return false;
 	progress_begin(options->request.progress, "analysing", 0);
+	unsigned had = out->profile.has;
 	if (out->profile.samples.rows.len && !selection_apply(&options->selection, &out->profile, err))
 		return blame(out, err);
+	out->selection_took_callers = had & ~out->profile.has & WITH_STACKS;
 	return !out->profile.fault || fail(err, "%s: %s", out->name, out->profile.fault);
 }
 
@@ -119,6 +121,14 @@ void loaded_deinit(struct loaded *loaded)
 {
 	profile_deinit(&loaded->profile);
 	vec_free(&loaded->events);
+}
+
+bool require_callers(const struct loaded *loaded, struct error *err)
+{
+	if (loaded->selection_took_callers)
+		return fail(err, "a call graph cannot tell how much of a call was idle or fell in a module; drop "
+				 "--module, or convert the capture again with --no-idle");
+	return profile_require(&loaded->profile, WITH_STACKS, err);
 }
 
 bool require_costs(const struct loaded *loaded, struct error *err)

@@ -9,6 +9,7 @@
 struct loaded {
 	struct profile profile;
 	vec_event events; // the chosen ones; empty if the capture has none
+	bool selection_took_callers;
 	const char *name; // for messages; lies in the profile
 };
 
@@ -24,6 +25,8 @@ void loaded_deinit(struct loaded *loaded);
 
 // False, with what the capture does hold, if there is nothing to report on.
 bool require_costs(const struct loaded *loaded, struct error *err);
+// False, with the reason, if the profile does not say who called whom.
+bool require_callers(const struct loaded *loaded, struct error *err);
 // Puts the profile's name before the message. Always false.
 bool blame(const struct loaded *loaded, struct error *err);
 // False, naming the events of both, if the event of `first` has no partner in `other`.

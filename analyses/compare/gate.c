@@ -139,8 +139,6 @@ static bool hold_matches_to(struct gate *gate, struct comparison *c, const struc
 	    !pattern_init(&module, budget->module ? budget->module : "", err))
 		return false;
 	SCOPED(hotspots_deinit) struct hotspots hotspots = hotspots_compute(profile, &keys, &c->runs, true);
-	if (budget->inclusive && !hotspots.has_inclusive)
-		return profile_require(profile, WITH_STACKS, err);
 	size_t matches = 0;
 	for (size_t row = 0; row < hotspots.rows.len; row++) {
 		struct place place = hotspots.rows.at[row].place;
@@ -154,12 +152,15 @@ static bool hold_matches_to(struct gate *gate, struct comparison *c, const struc
 		const struct figures *figures = hotspot_figures(&hotspots, row);
 		hold_to(gate, c, budget, comparison_mean(c, figures, true, budget->inclusive),
 			comparison_mean(c, figures, false, budget->inclusive), finding);
-		matches++;
+		// What only the baseline has may have been renamed, and its budget would hold nothing.
+		matches += comparison_mean(c, figures, false, true) || !comparison_mean(c, figures, true, true);
 	}
 	return pattern_finished(&function, err) && pattern_finished(&module, err) &&
-	       (matches ||
-		fail(err, "the pattern %s matches no %s; see the names with top, and mend or drop the budget",
-		     budget->function ? budget->function : budget->module, key_name(keys.at[0])));
+	       (matches || fail(err,
+				"the pattern %s matches no %s%s of the new side; write names as diff shows them, "
+				"without versions and clone suffixes, or drop the budget",
+				budget->function ? budget->function : budget->module, key_name(keys.at[0]),
+				budget->function && budget->module ? " in that module" : ""));
 }
 
 static bool check_budget(struct gate *gate, struct comparison *c, struct budget budget, struct error *err)

@@ -154,6 +154,14 @@ void rules_deinit(struct rules *rules)
 	arena_deinit(&rules->arena);
 }
 
+bool rules_limit_inclusive_cost(const struct rules *rules)
+{
+	VEC_EACH(budget, &rules->budgets)
+		if (budget->inclusive && (budget->function || budget->module))
+			return true;
+	return false;
+}
+
 unsigned rules_needs(const struct rules *rules)
 {
 	// With stacks, even a budget for self cost finds a function that only calls others in these runs.

@@ -25,3 +25,4 @@ bool rules_parse(struct text json, const char *path, struct rules *rules, struct
 void rules_deinit(struct rules *rules);
 // Of enum aspect.
 unsigned rules_needs(const struct rules *rules);
+bool rules_limit_inclusive_cost(const struct rules *rules);

@@ -15,7 +15,7 @@ static bool calls_view(struct loaded *loaded, const struct options *options, str
 	struct calls_options calls = {loaded->events.at[0], options->functions, row_limit(options, USUAL_FUNCTIONS)};
 	if (calls.limit && is_for_people(options) && !options->functions.len)
 		calls.most_neighbours = USUAL_NEIGHBOURS;
-	return calls_report(&loaded->profile, &calls, report, err);
+	return require_callers(loaded, err) && calls_report(&loaded->profile, &calls, report, err);
 }
 
 const struct command calls_command = {

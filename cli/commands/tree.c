@@ -22,7 +22,7 @@ static bool tree_view(struct loaded *loaded, const struct options *options, stru
 						      : 0) /
 			     100,
 	};
-	if (!profile_require(&loaded->profile, WITH_STACKS, err))
+	if (!require_callers(loaded, err))
 		return false;
 	tree_report(&loaded->profile, &tree, row_limit(options, 0), report);
 	return true;

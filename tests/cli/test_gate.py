@@ -326,3 +326,20 @@ def test_small_counts_that_agree_by_chance_prove_nothing(tmp_path):
         for run in "12":
             folded(tmp_path / side / run, {"main;rare": rare, "main;rest": 300})
     assert check(tmp_path / "b", "--baseline", tmp_path / "a")[0] == 0
+
+
+def test_a_function_cannot_slip_out_of_its_budget(tmp_path):
+    base, rules = folded(tmp_path / "a", {"main;parse": 100}), tmp_path / "rules"
+    rules.write_text('{"budgets": [{"function": "^parse$", "max": 100}]}')
+    renamed = folded(tmp_path / "b", {"main;read": 110})
+    assert "matches no function" in refusal("check", renamed, "--baseline", base, "--rules", rules)
+    rules.write_text('{"budgets": [{"function": "^main$", "cost": "inclusive", "max": 100}]}')
+    no_callers = tmp_path / "lines.info"
+    no_callers.write_text("SF:a.c\nFN:1,main\nFNDA:1,main\nDA:1,5\nend_of_record\n")
+    assert "callers were not recorded" in refusal("check", no_callers, "--rules", rules)
+
+
+def test_a_call_graph_says_why_a_selection_leaves_no_callers(tmp_path):
+    profkit("convert", two_processes(tmp_path / "a", idle=3), "-o", tmp_path / "a.callgrind")
+    assert "--no-idle" in refusal("diff", tmp_path / "a.callgrind", tmp_path / "a", "--inclusive")
+    assert "--module" in refusal("tree", tmp_path / "a.callgrind", "--module", "app")
