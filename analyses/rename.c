@@ -37,7 +37,7 @@ void redirect_functions(struct profile *profile, const function_id *target, size
 		call->function = call->function < count ? target[call->function] : call->function;
 }
 
-static bool apply_rule(struct profile *profile, const char *rule, bool may_match_nothing, string_id *names,
+static bool apply_rule(struct profile *profile, const char *rule, const struct selection *selection, string_id *names,
 		       struct error *err)
 {
 	// The last `=` divides them, so that a pattern can hold operator= and look-ahead.
@@ -61,20 +61,20 @@ static bool apply_rule(struct profile *profile, const char *rule, bool may_match
 		any = true;
 	}
 	return pattern_finished(&pattern, err) &&
-	       (any || may_match_nothing ||
-		fail(err, "--rename %s matches no function; see their names with top", rule));
+	       (any || fail(err, "--rename %s matches no function; see their names with top", rule) ||
+		selection_bears_miss(selection, rule, err));
 }
 
-bool rename_functions(struct profile *profile, const vec_string *rules, bool may_match_nothing, struct error *err)
+bool rename_functions(struct profile *profile, const struct selection *selection, struct error *err)
 {
 	size_t count = profile->functions.len;
-	if (!rules->len)
+	if (!selection->renames.len)
 		return true;
 	SCOPED_FREE string_id *names = mem_alloc(count, sizeof *names);
 	for (size_t id = 0; id < count; id++)
 		names[id] = profile->functions.at[id].name;
-	VEC_EACH(rule, rules)
-		if (!apply_rule(profile, *rule, may_match_nothing, names, err))
+	VEC_EACH(rule, &selection->renames)
+		if (!apply_rule(profile, *rule, selection, names, err))
 			return false;
 
 	// Each new name leads to one function; one that had that name all along joins it.

@@ -81,9 +81,11 @@ static bool build_set(struct filters *f, const char *option, const vec_string *s
 				any = (*set)[id] = true;
 		if (!pattern_finished(&pattern, err))
 			return false;
-		if (!any && !f->selection->may_match_nothing)
-			return fail(err, "%s %s matches no %s; there is %s", option, *source, key_name(key),
-				    what_exists(f, key));
+		if (any)
+			continue;
+		error_set(err, "%s %s matches no %s; there is %s", option, *source, key_name(key), what_exists(f, key));
+		if (!selection_bears_miss(f->selection, *source, err))
+			return false;
 	}
 	return true;
 }
@@ -259,12 +261,14 @@ static void hide_frames(const struct filters *f)
 	rewrite_stacks(profile, &visible, profile_named_frame(profile, text_of("(hidden)"), 0));
 }
 
-static bool nothing_left(struct filters *f, const char *cpus, uint64_t duration, struct error *err)
+static bool nothing_left(struct filters *f, const char *cpus, uint64_t duration, bool only_idle, struct error *err)
 {
 	if (f->selection->time && duration != NO_TIME)
 		return fail(err,
 			    "the selection leaves no sample; the capture lasts %s, and --time counts from its start",
 			    figure_cost(duration, "ns").text);
+	if (only_idle)
+		return fail(err, "all of its samples are idle time; record while the workload runs");
 	if (cpus)
 		return fail(err, "the selection leaves no sample; there are samples on %s", cpus);
 	return fail(err, "the selection leaves no sample; see what there is with top --by process,module");
@@ -290,11 +294,11 @@ static bool apply(struct filters *f, struct error *err)
 		profile->all_cpus &= !narrows;
 		profile->some_cpus_chosen = f->cpus;
 		if (rows && !profile->samples.rows.len)
-			return nothing_left(f, cpus, duration, err);
+			return nothing_left(f, cpus, duration, !narrows && !cpus, err);
 	}
 	if (f->hide)
 		hide_frames(f);
-	return rename_functions(profile, &s->renames, s->may_match_nothing, err);
+	return rename_functions(profile, s, err);
 }
 
 bool selection_apply(const struct selection *selection, struct profile *profile, struct error *err)

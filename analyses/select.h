@@ -4,6 +4,14 @@
 
 #include "model/profile.h"
 
+// A pattern that matched nothing.
+struct miss {
+	const char *pattern;
+	struct error why;
+};
+
+typedef VEC(struct miss) vec_miss;
+
 // Lists are patterns, of which any may match.
 struct selection {
 	vec_string processes, threads; // a number is a pid or tid
@@ -14,8 +22,16 @@ struct selection {
 	vec_string hide;
 	vec_string renames; // PATTERN=REPLACEMENT
 	bool no_idle;
-	bool may_match_nothing; // for one side of a comparison, where a function may well be new or gone
+	// If set, such patterns are listed here and are no error: in a comparison, a function may well be new or gone.
+	vec_miss *misses;
 };
+
+static inline bool selection_bears_miss(const struct selection *selection, const char *pattern, const struct error *why)
+{
+	if (selection->misses)
+		vec_push(selection->misses, (struct miss){pattern, *why});
+	return selection->misses;
+}
 
 // Of enum aspect.
 unsigned selection_needs(const struct selection *selection);

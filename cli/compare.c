@@ -21,16 +21,44 @@ struct loading {
 	unsigned needs;
 	struct loaded *runs;
 	struct error *errors; // empty for a run that loaded
+	vec_miss *misses;
 };
 
 static void load_run(void *context, size_t run)
 {
 	const struct loading *loading = context;
+	struct options options = loading->options;
+	options.selection.no_idle = true;
+	options.selection.misses = &loading->misses[run];
 	struct error err;
-	if (!load_captures(loading->captures.at[run], 1, &loading->options, loading->needs, &loading->runs[run],
-			   &err) ||
+	if (!load_captures(loading->captures.at[run], 1, &options, loading->needs, &loading->runs[run], &err) ||
 	    !require_costs(&loading->runs[run], &err))
 		loading->errors[run] = err;
+}
+
+static bool has_missed(const vec_miss *misses, const char *pattern)
+{
+	VEC_EACH(miss, misses)
+		if (miss->pattern == pattern)
+			return true;
+	return false;
+}
+
+// A pattern has to match in one run at least.
+static bool all_runs_loaded(const struct loading *loading, struct error *err)
+{
+	size_t count = loading->captures.len;
+	VEC_EACH(miss, &loading->misses[0]) {
+		size_t run = 1;
+		while (run < count && has_missed(&loading->misses[run], miss->pattern))
+			run++;
+		if (run == count)
+			return fail(err, "%s: %s", loading->captures.at[0]->name, miss->why.text);
+	}
+	for (size_t run = 0; run < count; run++)
+		if (*loading->errors[run].text)
+			return fail(err, "%s", loading->errors[run].text);
+	return true;
 }
 
 static bool load_runs(struct loading *loading, struct sides *out, struct error *err)
@@ -44,19 +72,18 @@ static bool load_runs(struct loading *loading, struct sides *out, struct error *
 		request->symbol_cache || count <= 2 ? NULL : symbol_cache_create(SYMBOL_CACHE_BYTES);
 	request->symbol_cache = own_cache ? own_cache : request->symbol_cache;
 	request->jobs = MAX(jobs / (unsigned)count, 1);
-	loading->options.selection.no_idle = true;
-	loading->options.selection.may_match_nothing = count > 1;
 
 	SCOPED_FREE struct error *errors = loading->errors = mem_zeroed(count, sizeof *errors);
+	SCOPED_FREE vec_miss *misses = loading->misses = mem_zeroed(count, sizeof *misses);
 	vec_extend(&out->runs, count);
 	loading->runs = out->runs.at;
 	parallel_for(jobs, count, load_run, loading);
 	if (own_cache)
 		symbol_cache_destroy(own_cache);
+	bool ok = all_runs_loaded(loading, err);
 	for (size_t run = 0; run < count; run++)
-		if (*errors[run].text)
-			return fail(err, "%s", errors[run].text);
-	return true;
+		vec_free(&misses[run]);
+	return ok;
 }
 
 static bool require_inclusive_costs(const struct loaded *run, struct error *err)

@@ -343,3 +343,10 @@ def test_a_call_graph_says_why_a_selection_leaves_no_callers(tmp_path):
     profkit("convert", two_processes(tmp_path / "a", idle=3), "-o", tmp_path / "a.callgrind")
     assert "--no-idle" in refusal("diff", tmp_path / "a.callgrind", tmp_path / "a", "--inclusive")
     assert "--module" in refusal("tree", tmp_path / "a.callgrind", "--module", "app")
+
+
+@pytest.mark.parametrize("option, ending", [("--ignore", ""), ("--hide", ""), ("--rename", "=x")])
+def test_a_pattern_must_match_on_one_side_at_least(tmp_path, option, ending):
+    base, new = folded(tmp_path / "a", {"main;f": 9, "main;gone": 1}), folded(tmp_path / "b", {"main;f": 9})
+    assert check(new, "--baseline", base, option, "gone" + ending)[0] == 0
+    assert "matches no function" in refusal("check", new, "--baseline", base, option, "typo" + ending)
