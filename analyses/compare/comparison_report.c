@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "analyses/compare/comparison.h"
+#include "analyses/health.h"
 #include "analyses/pick.h"
 #include "model/units.h"
 
@@ -122,8 +123,8 @@ static void add_remarks(const struct comparison *c, struct report *report)
 	if (c->unmatched_percent >= 0.05)
 		report_remark(report, "Unmatched: %.1f%% of the cost is in rows that only one side has.",
 			      c->unmatched_percent);
-	if (c->profile.partial)
-		report_remark(report, "Partial: a capture is cut or unfinished, so its costs are too low.");
+	struct health health = health_of(&c->profile, 0);
+	health_remark(&health, &c->profile, report);
 }
 
 void comparison_report(const struct comparison *c, size_t limit, bool only_verdicts, struct report *report)

@@ -4,7 +4,7 @@ import xml.etree.ElementTree as ElementTree
 
 import pytest
 
-from perf_writer import Event
+from perf_writer import Event, PerfData
 from scenes import callgrind, folded, two_processes
 from support import DATA, attempt, costs, profkit, refusal, report, tool
 
@@ -350,3 +350,11 @@ def test_a_pattern_must_match_on_one_side_at_least(tmp_path, option, ending):
     base, new = folded(tmp_path / "a", {"main;f": 9, "main;gone": 1}), folded(tmp_path / "b", {"main;f": 9})
     assert check(new, "--baseline", base, option, "gone" + ending)[0] == 0
     assert "matches no function" in refusal("check", new, "--baseline", base, option, "typo" + ending)
+
+
+def test_a_comparison_mentions_lost_samples(tmp_path):
+    data = PerfData(Event())
+    data.sample(10, 0x1100, period=10**6)
+    data.lost(3)
+    data.save(tmp_path / "a")
+    assert "Lost: 3 " in profkit("diff", tmp_path / "a", two_processes(tmp_path / "b"))
