@@ -1,5 +1,7 @@
 #include "analyses/pattern.h"
 
+#include <ctype.h>
+
 enum { MATCH_LIMIT = 5000000 };
 
 struct reason {
@@ -13,12 +15,20 @@ static struct reason reason_for(int code)
 	return reason;
 }
 
+// Such as [kernel.kallsyms] or [unknown]. As a class of characters, it would match nearly every name.
+static bool is_bracketed_name(const char *source)
+{
+	return source[0] == '[' && isalpha((uint8_t)source[1]) && (isalnum((uint8_t)source[2]) || source[2] == '_') &&
+	       strchr(source, ']') == source + strlen(source) - 1;
+}
+
 bool pattern_init(struct pattern *pattern, const char *source, struct error *err)
 {
 	int code;
 	PCRE2_SIZE offset;
 	*pattern = (struct pattern){.source = source};
-	pattern->code = pcre2_compile((PCRE2_SPTR)source, PCRE2_ZERO_TERMINATED, 0, &code, &offset, NULL);
+	pattern->code = pcre2_compile((PCRE2_SPTR)source, PCRE2_ZERO_TERMINATED,
+				      is_bracketed_name(source) ? PCRE2_LITERAL : 0, &code, &offset, NULL);
 	if (!pattern->code)
 		return fail(err, "pattern %s: character %zu: %s; put \\Q before text that is meant literally", source,
 			    offset, reason_for(code).text);

@@ -372,3 +372,9 @@ def test_a_system_wide_recording_equals_perf_report(programs, tmp_path):
     assert costs(path, "--by", "cpu", "--time", window, key="cpu", value="samples") == {
         int(cpu): int(count) for count, cpu in perf_report(path, "cpu", "--time", clock)
     }
+
+
+def test_a_name_in_brackets_is_no_class_of_characters(tmp_path):
+    path = two_processes(tmp_path / "p", idle=3)
+    assert costs(path, "--module", "[kernel.kallsyms]", "--by", "module", key="module") == {"[kernel.kallsyms]": 3 * MS}
+    assert costs(path, "--module", "[a-b]", "--by", "module", key="module")["app"] == 10 * MS
