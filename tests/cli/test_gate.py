@@ -355,6 +355,6 @@ def test_a_pattern_must_match_on_one_side_at_least(tmp_path, option, ending):
 def test_a_comparison_mentions_lost_samples(tmp_path):
     data = PerfData(Event())
     data.sample(10, 0x1100, period=10**6)
-    data.lost(3)
+    data.record(2, data.words([0, 3]))  # PERF_RECORD_LOST
     data.save(tmp_path / "a")
     assert "Lost: 3 " in profkit("diff", tmp_path / "a", two_processes(tmp_path / "b"))

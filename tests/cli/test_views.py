@@ -1,6 +1,7 @@
 """top, calls, tree, cpus, annotate, selection, merging and health."""
 import os
 import re
+from collections import Counter
 
 import pytest
 
@@ -361,9 +362,12 @@ def test_a_system_wide_recording_equals_perf_report(programs, tmp_path):
     assert {row["cpu"]: row["samples"] for row in report("cpus", path)["rows"] if row["samples"]} == by_cpu
     assert 0 < report("cpus", path)["utilisation_percent"] <= 100
 
-    theirs = {module: int(count) for count, module in perf_report(path, "dso", "--comms", "whole")}
+    # Not --comms, which keeps or drops a module's whole row by its first sample.
+    theirs = Counter()
+    for count, thread, module in perf_report(path, "pid,dso"):
+        theirs[module] += int(count) if thread.endswith(":whole") else 0
     ours = costs(path, "--by", "process,module", "--process", "^whole$", key="module", value="samples")
-    assert ours["whole"] == theirs["whole"] and ours.get("libc.so.6") == theirs.get("libc.so.6")
+    assert ours["whole"] == theirs["whole"] and ours.get("libc.so.6", 0) == theirs["libc.so.6"]
 
     info = report("info", path)
     start, end = (info["start_ns"] + info["duration_ns"] * part // 4 for part in (1, 3))
