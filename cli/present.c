@@ -1,10 +1,14 @@
 #include "cli/present.h"
 
+#include <dirent.h>
+#include <libgen.h>
 #include <locale.h>
+#include <strings.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "analyses/health.h"
+#include "cli/command.h"
 #include "cli/messages.h"
 #include "exporters/report/writers.h"
 #include "model/base/suggest.h"
@@ -45,6 +49,32 @@ bool write_report(const struct report *report, const struct options *options, co
 	return output_commit(&out, err);
 }
 
+// KCachegrind takes every file whose name starts with the one it is given, in any case, for a part of that profile.
+static void note_siblings(struct profile *profile, const char *path)
+{
+	SCOPED_FREE char *copy = mem_printf("%s", path), *first = NULL;
+	const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+	DIR *folder = opendir(dirname(copy));
+	if (!folder)
+		return;
+	size_t count = 0;
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		if (entry->d_type == DT_DIR || strncasecmp(entry->d_name, name, strlen(name)) ||
+		    !strcmp(entry->d_name, name))
+			continue;
+		if (!count++ || strcmp(entry->d_name, first) < 0) {
+			free(first);
+			first = mem_printf("%s", entry->d_name);
+		}
+	}
+	closedir(folder);
+	if (count)
+		profile_note(profile,
+			     "%s: KCachegrind will add %s%s to it, as it loads every file whose name starts alike; "
+			     "rename or move one of them",
+			     path, first, count > 1 ? arena_printf(&profile->arena, " and %zu more", count - 1) : "");
+}
+
 bool write_export(const struct exporter *exporter, struct loaded *loaded, const struct report *comparison,
 		  const struct options *options, const char *path, struct error *err)
 {
@@ -58,8 +88,16 @@ bool write_export(const struct exporter *exporter, struct loaded *loaded, const 
 	progress_begin(options->request.progress, "writing", 0);
 	if (!exporter->write(&loaded->profile, &export, &out, err))
 		return blame(loaded, err);
-	return loaded->profile.fault ? fail(err, "%s: %s", loaded->name, loaded->profile.fault)
-				     : output_commit(&out, err);
+	if (loaded->profile.fault)
+		return fail(err, "%s: %s", loaded->name, loaded->profile.fault);
+	// In a batch, this would list the folder once for each of its files.
+	bool for_kcachegrind =
+		out.temporary && exporter == exporter_named("callgrind") && options->command->bit != FOR_BATCH;
+	if (!output_commit(&out, err))
+		return false;
+	if (for_kcachegrind)
+		note_siblings(&loaded->profile, path);
+	return true;
 }
 
 bool find_exporter(const char *name, const struct exporter **exporter, struct error *err)

@@ -278,3 +278,11 @@ def test_the_manual_page_and_the_completion_work(tmp_path):
         try profkit c; try profkit tree --bo; try profkit top --by mo; try profkit top --exe ''"""
     )
     assert tool("bash", "-c", script).splitlines() == ["calls cpus convert check", "--bottom-up", "module", ""]
+
+
+def test_convert_names_the_neighbours_that_kcachegrind_would_add(stacks, tmp_path):
+    convert = ("convert", stacks, "-o", tmp_path / "callgrind.out.app")
+    assert attempt(*convert).stderr == attempt(*convert).stderr == ""
+    for name in ("callgrind.out.app2", "callgrind.out.app.old", "callgrind.out.ap"):
+        (tmp_path / name).touch()
+    assert "KCachegrind will add callgrind.out.app.old and 1 more" in attempt(*convert).stderr
