@@ -124,7 +124,8 @@ static size_t parts_of(const struct keys *keys, enum part parts[static END])
 // People see a label where the key itself is unknown, so that such a row does not look empty.
 static bool labels_unknown(const struct keys *keys, enum part part)
 {
-	return part == CLASS || (part == FILE_NAME && !(keys->bits & KEY_BIT(KEY_LINE))) ||
+	return part == CLASS || part == PROCESS || part == THREAD ||
+	       (part == FILE_NAME && !(keys->bits & KEY_BIT(KEY_LINE))) ||
 	       (part == MODULE && keys->bits & KEY_BIT(KEY_MODULE));
 }
 

@@ -102,6 +102,7 @@ bool load_captures(struct capture *captures, size_t count, const struct options 
 	if (!(count == 1 ? load_one(captures, options, needs, out, err)
 			 : merge_captures(captures, count, options, needs, out, err)))
 		return false;
+	out->capture_count = count;
 	progress_begin(options->request.progress, "analysing", 0);
 	unsigned had = out->profile.has;
 	if (out->profile.samples.rows.len && !selection_apply(&options->selection, &out->profile, err))

@@ -9,6 +9,7 @@
 struct loaded {
 	struct profile profile;
 	vec_event events; // the chosen ones; empty if the capture has none
+	size_t capture_count;
 	bool selection_took_callers;
 	const char *name; // for messages; lies in the profile
 };

@@ -163,13 +163,26 @@ static long format_for_path(const char *path)
 		[FORMAT_TEXT] = "",
 		[FORMAT_CSV] = "*.csv *.csv.gz *.csv.zst",
 		[FORMAT_JSON] = "*.json *.json.gz *.json.zst",
-		[FORMAT_MARKDOWN] = "*.md",
+		[FORMAT_MARKDOWN] = "*.md *.md.gz *.md.zst",
 		[FORMAT_JUNIT] = "*.xml",
 	};
 	for (size_t format = 0; path && format < COUNT_OF(names); format++)
 		if (file_name_matches(path, names[format]))
 			return (long)format;
 	return FORMAT_TEXT;
+}
+
+static bool choose_format(struct options *options, struct error *err)
+{
+	const char *path = options->output;
+	options->format = options->command->bit == FOR_BATCH ? FORMAT_TEXT
+			  : options->excel                   ? FORMAT_CSV
+							     : format_for_path(path);
+	if (options->format != FORMAT_TEXT || options->command->bit & (FOR_CONVERT | FOR_DIFF | FOR_BATCH) || !path ||
+	    !file_name_matches(path, "*.html *.svg *.dot *.pb.gz *.folded *.callgrind"))
+		return true;
+	return fail(err, "%s: %s writes text, CSV, JSON or Markdown; use convert for such a file", path,
+		    options->command->name);
 }
 
 static unsigned processor_count(void)
@@ -193,10 +206,8 @@ bool options_parse(const struct command *command, int count, char **arguments, s
 	if (options->help)
 		return true;
 
-	if (options->format == NOT_GIVEN && command->bit == FOR_BATCH)
-		options->format = FORMAT_TEXT;
-	if (options->format == NOT_GIVEN)
-		options->format = options->excel ? FORMAT_CSV : format_for_path(options->output);
+	if (options->format == NOT_GIVEN && !choose_format(options, err))
+		return false;
 	if (options->format >= FORMAT_JUNIT && !(command->bit & (FOR_CHECK | FOR_BATCH)))
 		return fail(err, "only check writes JUnit XML and GitHub annotations; choose another --format");
 	options->request.jobs = options->jobs > 0 ? (unsigned)options->jobs : processor_count();

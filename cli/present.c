@@ -122,6 +122,8 @@ void tell_health(struct loaded *loaded, struct report *for_people)
 			profile_note(profile, "%s", *remark);
 		return;
 	}
+	if (loaded->capture_count > 1)
+		report_remark(for_people, "This is the sum of %zu captures.", loaded->capture_count);
 	health_remark(&health, profile, for_people);
 	health_remark_on_names(&health, profile, for_people);
 	if (health.idle)

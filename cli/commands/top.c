@@ -43,6 +43,8 @@ static bool top_view(struct loaded *loaded, const struct options *options, struc
 	if (!keys_parse(options->by ? options->by : "function", &top.keys, err) ||
 	    !keys_available(&top.keys, &loaded->profile, err))
 		return false;
+	if (top.order == ORDER_CALLS && !(loaded->profile.has & WITH_CALLS))
+		return fail(err, "calls were not counted; choose another --sort, or a capture of callgrind or gprof");
 	if (options->matrix)
 		add_matrix(loaded, &top.keys, options, report);
 	else

@@ -46,6 +46,8 @@ def test_every_command_has_help(command):
         (["convert", "--to", "calgrind"], "did you mean callgrind?"),
         (["calls", "--function", "mian"], "did you mean main?"),
         (["top", "-n", "-3"], "whole number"),
+        (["top", "-o", "hot.html"], "use convert"),
+        (["top", "--sort", "calls"], "calls were not counted"),
         (["top", "--self=yes"], "takes no value"),
         (["top", "--symbols", "/no/such/folder"], "is no folder"),
         (["top", "--focus", "("], "missing closing parenthesis"),

@@ -382,3 +382,8 @@ def test_a_name_in_brackets_is_no_class_of_characters(tmp_path):
     path = two_processes(tmp_path / "p", idle=3)
     assert costs(path, "--module", "[kernel.kallsyms]", "--by", "module", key="module") == {"[kernel.kallsyms]": 3 * MS}
     assert costs(path, "--module", "[a-b]", "--by", "module", key="module")["app"] == 10 * MS
+
+
+def test_text_says_when_it_is_a_sum_and_labels_an_unknown_thread(stacks, capture):
+    assert "sum of 2 captures" in profkit("top", stacks, stacks) and "sum of" not in profkit("top", stacks)
+    assert "[unknown]" in profkit("top", capture, stacks, "--event", "cpu-clock=samples", "--by", "thread")
