@@ -106,9 +106,10 @@ static struct listing list_file(struct annotator *a, const struct keyed *first, 
 		for (size_t number = from; number <= to; number++) {
 			while (next + 1 < end && profile->locations.at[location_of(a, next)].line < number)
 				next++;
-			struct annotated_line line = {
-				(uint32_t)number, profile->locations.at[location_of(a, next)].line == number,
-				done && number == from && from > done + 1, .text = source_line(source, number, arena)};
+			struct annotated_line line = {(uint32_t)number,
+						      profile->locations.at[location_of(a, next)].line == number,
+						      source->path && done && number == from && from > done + 1,
+						      .text = source_line(source, number, arena)};
 			if (line.has_code)
 				line.figures = *hotspot_figures(&a->lines, next->value);
 			vec_push(&lines, line);
@@ -179,8 +180,42 @@ static void put_listing(const struct annotator *a, const struct event *event, fu
 	}
 }
 
+struct troubles {
+	VEC(struct trouble {
+		const char *remark;
+		string_id first_file;
+		size_t files;
+	}) kinds;
+	struct map files;
+};
+
+// C++ inlines from dozens of headers, so there is one note for each kind of trouble and not for each file.
+static void count_trouble(struct troubles *troubles, const struct listing *listing)
+{
+	if (!listing->remark || !listing->file || (*map_at(&troubles->files, listing->file))++)
+		return;
+	VEC_EACH(kind, &troubles->kinds) {
+		if (!strcmp(kind->remark, listing->remark)) {
+			kind->files++;
+			return;
+		}
+	}
+	vec_push(&troubles->kinds, (struct trouble){listing->remark, listing->file, 1});
+}
+
+static void note_troubles(struct troubles *troubles, struct profile *profile)
+{
+	VEC_EACH(kind, &troubles->kinds)
+		profile_note(profile, "%s%s: %s", profile_text(profile, kind->first_file),
+			     kind->files > 1 ? arena_printf(&profile->arena, " (and %zu more)", kind->files - 1) : "",
+			     kind->remark);
+	vec_free(&troubles->kinds);
+	map_deinit(&troubles->files);
+}
+
 static void put_function(struct annotator *a, const struct annotate_options *options, function_id function,
-			 const struct figures *figures, struct report *report, struct table *table)
+			 const struct figures *figures, struct troubles *troubles, struct report *report,
+			 struct table *table)
 {
 	struct profile *profile = a->profile;
 	uint64_t least = (uint64_t)(MIN(options->min_share, 0.999) *
@@ -192,8 +227,7 @@ static void put_function(struct annotator *a, const struct annotate_options *opt
 			hottest = MAX(hottest, listing->lines[i].figures.self.cost);
 	VEC_EACH(listing, &listings) {
 		put_listing(a, &profile->events.at[options->event], function, listing, hottest, report, table);
-		if (listing->remark && listing->file)
-			profile_note(profile, "%s: %s", profile_text(profile, listing->file), listing->remark);
+		count_trouble(troubles, listing);
 	}
 }
 
@@ -223,9 +257,11 @@ bool annotate_report(struct profile *profile, const struct annotate_options *opt
 	report_begin(report, profile, options->event);
 	struct table *table = report_add_table(report, "rows", "");
 	add_columns(table, event_unit(profile, options->event));
+	struct troubles troubles = {0};
 	for (size_t i = 0, shown = table_limit(table, kept, options->limit); i < shown; i++)
 		put_function(&annotator, options, hotspot_function(profile, &functions, order.at[i]),
-			     hotspot_figures(&functions, order.at[i]), report, table);
+			     hotspot_figures(&functions, order.at[i]), &troubles, report, table);
+	note_troubles(&troubles, profile);
 	struct cell share = cell_percent(without_lines, profile->events.at[options->event].total.cost);
 	if (share.known && share.real >= 1)
 		report_remark(report, "Not shown: %.1f%% of the cost is in functions without line information.",

@@ -387,3 +387,9 @@ def test_a_name_in_brackets_is_no_class_of_characters(tmp_path):
 def test_text_says_when_it_is_a_sum_and_labels_an_unknown_thread(stacks, capture):
     assert "sum of 2 captures" in profkit("top", stacks, stacks) and "sum of" not in profkit("top", stacks)
     assert "[unknown]" in profkit("top", capture, stacks, "--event", "cpu-clock=samples", "--by", "thread")
+
+
+def test_annotate_has_one_note_for_all_missing_sources(tmp_path):
+    path = callgrind(tmp_path / "a", "".join(f"fl=/nowhere/{name}.c\nfn={name}\n1 5\n" for name in "fgh"))
+    notes = attempt("annotate", path).stderr.splitlines()
+    assert len(notes) == 1 and "(and 2 more): it was not found" in notes[0]
