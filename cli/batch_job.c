@@ -25,6 +25,7 @@ static void summarise(struct loaded *loaded, struct batch_job *job)
 	struct profile *profile = &loaded->profile;
 	const struct event *event = &profile->events.at[loaded->events.at[0]];
 	job->format = profile->format;
+	job->shape = profile->shape;
 	job->event = mem_printf("%s", profile_text(profile, event->name));
 	job->unit = mem_printf("%s", profile_text(profile, event->unit));
 	job->total = cell_number(event->total.cost);
@@ -56,9 +57,20 @@ static bool write_product(const struct batch_plan *plan, const struct product *p
 	return prepare_output(plan, path, err) && write_view(product->command, loaded, options, path, err);
 }
 
+// Each once, and under the capture's name: those of many captures come out mixed.
+static void say_new_notes(const struct batch_job *job, const struct profile *profile, struct map *said)
+{
+	VEC_EACH(note, &profile->notes) {
+		struct text text = profile->strings.at[*note];
+		if (!(*map_at(said, hash_bytes(text.ptr, text.len)))++)
+			say("%s: %s", job->path, text.ptr);
+	}
+}
+
 // Exports and reports reshape the profile, so the capture is read afresh for each, with that one's needs.
 static bool make_products(const struct batch_plan *plan, struct batch_job *job, struct error *err)
 {
+	SCOPED(map_deinit) struct map said = {0};
 	for (size_t i = 0; i < MAX(plan->products.len, 1); i++) {
 		const struct product *product = i < plan->products.len ? &plan->products.at[i] : NULL;
 		SCOPED(loaded_deinit) struct loaded loaded = {0};
@@ -69,17 +81,22 @@ static bool make_products(const struct batch_plan *plan, struct batch_job *job, 
 			summarise(&loaded, job);
 		if (product && !write_product(plan, product, job, &loaded, err))
 			return false;
-		say_notes(&loaded.profile, plan->options.quiet);
+		if (!plan->options.quiet)
+			say_new_notes(job, &loaded.profile, &said);
 	}
 	return true;
 }
 
-// The capture itself, a folder of runs under its name, or what an earlier batch made of it.
-static char *find_baseline(const char *folder, const char *name)
+// The capture itself, a folder of runs under its name, or what an earlier batch made of it. Only callgrind keeps all of
+// a graph, and only pprof all of the stacks.
+static char *find_baseline(const char *folder, const struct batch_job *job)
 {
-	static const char *const endings[] = {"", ".pb.gz", ".callgrind"};
-	for (size_t i = 0; i < COUNT_OF(endings); i++) {
-		char *path = mem_printf("%s/%s%s", folder, name, endings[i]);
+	static const char *const endings[][3] = {
+		[SHAPE_STACKS] = {"", ".pb.gz", ".callgrind"},
+		[SHAPE_GRAPH] = {"", ".callgrind", ".pb.gz"},
+	};
+	for (size_t i = 0; i < COUNT_OF(*endings); i++) {
+		char *path = mem_printf("%s/%s%s", folder, job->name, endings[job->shape][i]);
 		if (!access(path, F_OK))
 			return path;
 		free(path);
@@ -90,12 +107,12 @@ static char *find_baseline(const char *folder, const char *name)
 static bool check(const struct batch_plan *plan, struct batch_job *job, struct error *err)
 {
 	const struct options *options = &plan->options;
-	SCOPED_FREE char *baseline = options->baseline ? find_baseline(options->baseline, job->name) : NULL;
+	SCOPED_FREE char *baseline = options->baseline ? find_baseline(options->baseline, job) : NULL;
 	if (options->baseline && !baseline)
 		return fail(err,
 			    "%s: there is no baseline %s/%s, nor one ending in .pb.gz or .callgrind; store one with "
-			    "batch --to pprof",
-			    job->path, options->baseline, job->name);
+			    "batch --to %s",
+			    job->path, options->baseline, job->name, job->shape == SHAPE_GRAPH ? "callgrind" : "pprof");
 	SCOPED_FREE char *path =
 		mem_printf("%s/%s.check.%s", options->output, job->name, report_endings[options->format]);
 	SCOPED(gate_deinit) struct gate gate = {0};

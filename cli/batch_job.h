@@ -24,6 +24,7 @@ struct batch_job {
 
 	enum status status;
 	const char *format;
+	enum shape shape;
 	char *event, *unit, *hottest, *message; // owned; each may be NULL
 	struct cell total, samples, lost;
 };

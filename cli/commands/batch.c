@@ -166,7 +166,8 @@ static void summarise(const struct batch *batch, struct report *report)
 	};
 	bool checked = batch->plan.options.baseline || batch->plan.options.rules;
 	const char *verdict = status_name(worst_status(batch), checked);
-	report->heading = arena_printf(&report->arena, "%s captures: %s", figure_count(batch->jobs.len).text, verdict);
+	report->heading = arena_printf(&report->arena, "%s capture%s: %s", figure_count(batch->jobs.len).text,
+				       batch->jobs.len == 1 ? "" : "s", verdict);
 	report_add_field(report, NULL, (struct column){"verdict"}, cell_text(verdict));
 	struct table *table = report_add_table(report, "rows", "");
 	vec_append(&table->columns, columns, COUNT_OF(columns));

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from scenes import folded, two_processes
+from scenes import callgrind, folded, two_processes
 from support import DATA, attempt, costs, profkit, refusal, report
 
 
@@ -101,3 +101,17 @@ def test_every_format_gives_the_same_results_for_any_number_of_jobs(tmp_path):
     assert files(tmp_path / "out1") == files(tmp_path / "out4")
     for name in files(tmp_path / "out1"):
         assert (tmp_path / "out1" / name).read_bytes() == (tmp_path / "out4" / name).read_bytes(), name
+
+
+def test_notes_name_their_capture_and_come_once(tmp_path):
+    path = two_processes(tmp_path / "perf.data")
+    notes = attempt("batch", path, "-o", tmp_path / "out", "--to", "callgrind,pprof").stderr.splitlines()
+    assert notes and len(set(notes)) == len(notes) and all(note.startswith(f"profkit: {path}: ") for note in notes)
+
+
+def test_a_call_graph_is_checked_against_its_callgrind_baseline(tmp_path):
+    old = callgrind(tmp_path / "old" / "p", "fn=f\n1 40\ncfn=g\ncalls=1 1\n2 60\nfn=g\n1 60")
+    profkit("batch", old, "-o", tmp_path / "base", "--to", "pprof,callgrind")
+    inlined = callgrind(tmp_path / "new" / "p", "fn=f\n1 99\ncfn=g\ncalls=1 1\n2 1\nfn=g\n1 1")
+    profkit("batch", inlined, "-o", tmp_path / "out", "--baseline", tmp_path / "base")
+    assert "moved" in (tmp_path / "out" / "p.check.txt").read_text()
