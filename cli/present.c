@@ -24,6 +24,11 @@ static struct terminal terminal_at(int fd)
 	return (struct terminal){size.ws_col, !(no_colour && *no_colour) && !(kind && !strcmp(kind, "dumb"))};
 }
 
+size_t report_width(const struct options *options)
+{
+	return options->format == FORMAT_TEXT && !options->output ? terminal_at(STDOUT_FILENO).width : 0;
+}
+
 bool open_result(struct output *out, const char *path, struct error *err)
 {
 	if (!output_open(out, path, err))

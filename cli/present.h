@@ -4,6 +4,9 @@
 #include "cli/load.h"
 #include "model/report.h"
 
+// Of the terminal that will show the report; 0 if none will.
+size_t report_width(const struct options *options);
+
 // As output_open, and ends the progress display if it could be drawn over the result.
 bool open_result(struct output *out, const char *path, struct error *err);
 

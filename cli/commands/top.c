@@ -1,6 +1,7 @@
 #include "analyses/top.h"
 #include "analyses/matrix.h"
 #include "cli/command.h"
+#include "cli/present.h"
 
 enum { USUAL_ROWS = 25, USUAL_COLUMNS = 6, USUAL_CPU_COLUMNS = 16, MOST_COLUMNS = 1000 };
 
@@ -21,15 +22,24 @@ static bool top_needs(const struct options *options, unsigned *aspects, struct e
 	return true;
 }
 
+// As many as fit beside the names of the rows, their totals and the column for all the others.
+static size_t matrix_columns(enum key key, const struct options *options)
+{
+	enum { FIXED_WIDTH = 42, CPU_WIDTH = 10, NAME_WIDTH = 18 };
+	size_t width = report_width(options);
+	if (!row_limit(options, USUAL_ROWS))
+		return MOST_COLUMNS;
+	if (!width)
+		return key == KEY_CPU ? USUAL_CPU_COLUMNS : USUAL_COLUMNS;
+	return MAX((width - MIN(width, FIXED_WIDTH)) / (key == KEY_CPU ? CPU_WIDTH : NAME_WIDTH), 1);
+}
+
 static void add_matrix(struct loaded *loaded, const struct keys *keys, const struct options *options,
 		       struct report *report)
 {
-	size_t columns = !row_limit(options, USUAL_ROWS) ? MOST_COLUMNS
-			 : keys->at[1] == KEY_CPU        ? USUAL_CPU_COLUMNS
-							 : USUAL_COLUMNS;
 	SCOPED(matrix_deinit)
 	struct matrix matrix = matrix_compute(&loaded->profile, loaded->events.at[0], keys->at[0], keys->at[1],
-					      row_limit(options, USUAL_ROWS), columns);
+					      row_limit(options, USUAL_ROWS), matrix_columns(keys->at[1], options));
 	matrix_report(&matrix, &loaded->profile, loaded->events.at[0], keys->at[0], report);
 }
 

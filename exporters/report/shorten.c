@@ -54,11 +54,22 @@ static const char *without_nesting(const char *name, size_t kept, struct arena *
 	return arena_text(arena, (struct text){result.at, result.len});
 }
 
+// The return type that the name of a function template starts with, such as the void of `void f<…>(…)`.
+static const char *without_return_type(const char *name)
+{
+	const char *arguments = strstr(name, "<…>("), *start = name;
+	for (const char *c = name;
+	     arguments && c < arguments && *name != '<' && strncmp(c, "operator", strlen("operator")); c++)
+		start = *c == ' ' && strncmp(c, " namespace)", strlen(" namespace)")) ? c + 1 : start;
+	return start;
+}
+
 const char *shorten_name(const char *name, size_t width, struct arena *arena)
 {
 	const char *short_name = name;
 	for (size_t kept = DEEPEST_KEPT + 1; display_width(short_name) > width && kept--;)
 		short_name = without_nesting(name, kept, arena);
+	short_name = display_width(short_name) > width ? without_return_type(short_name) : short_name;
 	size_t full = display_width(short_name);
 	if (full <= width)
 		return short_name;

@@ -8,6 +8,8 @@
 enum {
 	GUTTER = 2,
 	NARROWEST = 14, // no column is squeezed below this
+	ENOUGH_FOR_NAMES = 30, // to give names this much, lesser columns are left out
+	LONGEST_PHRASE = 20,
 	WIDEST_PADDED = 60, // without a terminal, a longer cell pushes its own row and no other
 };
 
@@ -21,6 +23,7 @@ static const char *const colours[] = {
 struct shown_column {
 	const struct column *column;
 	size_t index, width;
+	size_t deepest_indent, indent_step; // so many blanks of an indent are shown as one
 	const char **cells; // the title, then each row; escaped
 };
 
@@ -48,6 +51,7 @@ static void lay_out_column(struct layout *layout, size_t index, struct terminal 
 	for (size_t row = 0; row < rows; row++) {
 		const struct cell *cell = &table_row(layout->table, row)[index];
 		const char *text = human_cell(shown.column, cell, &layout->arena);
+		shown.deepest_indent = MAX(shown.deepest_indent, cell->indent);
 		shown.cells[row + 1] =
 			aligns_left(shown.column->type) ? escaped(text, cell->indent, &layout->arena) : text;
 	}
@@ -63,8 +67,8 @@ static void shorten_names(struct layout *layout, struct shown_column *shown)
 {
 	SCOPED(map_deinit) struct map first_of_short = {0}, count_of_short = {0}, number_of_full = {0};
 	for (size_t row = 1; row <= table_rows(layout->table); row++) {
-		size_t indent =
-			MIN(table_row(layout->table, row - 1)[shown->index].indent, shown->width - NARROWEST / 2);
+		size_t indent = table_row(layout->table, row - 1)[shown->index].indent / shown->indent_step;
+		indent = MIN(indent, shown->width - MIN(shown->width, NARROWEST));
 		const char *full = shown->cells[row] + strspn(shown->cells[row], " ");
 		const char *name = shorten_name(full, shown->width - indent, &layout->arena);
 		uint64_t full_hash = hash_bytes(full, strlen(full)), short_hash = hash_bytes(name, strlen(name));
@@ -86,18 +90,55 @@ static void shorten_names(struct layout *layout, struct shown_column *shown)
 // A name is worth twice the room of other text.
 static size_t squeezability(const struct shown_column *shown)
 {
-	if (!aligns_left(shown->column->type) || shown->width <= MAX(NARROWEST, display_width(shown->cells[0])))
+	// Text that is only for people is a word or a figure, and of no use in part.
+	if (!aligns_left(shown->column->type) || shown->column->type == VALUE_PROSE ||
+	    (shown->column->type == VALUE_TEXT && !shown->column->key && shown->width <= LONGEST_PHRASE) ||
+	    shown->width <= MAX(NARROWEST, display_width(shown->cells[0])))
 		return 0;
 	return shown->width * (shown->column->type == VALUE_TEXT ? 2 : 1);
 }
 
+static size_t width_for_comfort(const struct layout *layout)
+{
+	size_t total = 0;
+	VEC_EACH(shown, &layout->columns) {
+		size_t enough =
+			shown->column->type == VALUE_NAME ? ENOUGH_FOR_NAMES + shown->deepest_indent / 2 : NARROWEST;
+		total +=
+			GUTTER + (squeezability(shown) || shown->column->type == VALUE_PROSE ? MIN(shown->width, enough)
+											     : shown->width);
+	}
+	return total - MIN(total, GUTTER);
+}
+
+// By their titles, the least needed first. The others tell most of what these do.
+static void drop_lesser_columns(struct layout *layout, size_t width)
+{
+	static const char *const lesser[] = {"Samples", "Detectable",   "",      "Of module",
+					     "Change",  "95% interval", "Calls", "Module"};
+	const struct table *table = layout->table;
+	for (size_t i = 0; i < COUNT_OF(lesser) && width_for_comfort(layout) > width; i++) {
+		size_t kept = 0;
+		VEC_EACH(shown, &layout->columns) {
+			const struct column *column = shown->column;
+			// A module that has no label for the unknown only adds to the name of a function.
+			bool says_what_the_row_is = shown->index < table->key_count && column->blank;
+			if (strcmp(column->title, lesser[i]) || (!*lesser[i] && column->type != VALUE_BAR) ||
+			    says_what_the_row_is || !shown->index)
+				layout->columns.at[kept++] = *shown;
+		}
+		layout->columns.len = kept;
+	}
+}
+
 static void fit(struct layout *layout, size_t width)
 {
+	drop_lesser_columns(layout, width);
 	size_t total = 0;
 	VEC_EACH(shown, &layout->columns) {
 		// Prose comes last, and wraps.
 		shown->width =
-			MIN(shown->width, shown->column->type == VALUE_PROSE ? NARROWEST : MAX(width, NARROWEST));
+			MIN(shown->width, MAX(shown->column->type == VALUE_PROSE ? width / 2 : width, NARROWEST));
 		total += shown->width + GUTTER;
 	}
 	for (; total > width + GUTTER; total--) {
@@ -110,6 +151,7 @@ static void fit(struct layout *layout, size_t width)
 	}
 	VEC_EACH(shown, &layout->columns) {
 		enum value_type type = shown->column->type;
+		shown->indent_step = shown->deepest_indent > shown->width / 2 ? 2 : 1;
 		if ((type == VALUE_NAME || type == VALUE_TEXT) && shown->width >= NARROWEST)
 			shorten_names(layout, shown);
 		for (size_t row = 1; type == VALUE_SOURCE && row <= table_rows(layout->table); row++)
@@ -117,17 +159,32 @@ static void fit(struct layout *layout, size_t width)
 	}
 }
 
+// Breaks lines between words, where a terminal would break them anywhere. The text begins at column `indent`.
+static void put_wrapped(struct output *out, const char *text, size_t indent, size_t width)
+{
+	size_t column = indent;
+	for (struct text rest = text_of(text); rest.len;) {
+		bool first = rest.ptr == text;
+		struct text word = text_cut(&rest, ' ');
+		bool breaks = width && !first && column + 1 + word.len > width;
+		put_repeated(out, '\n', breaks);
+		put_repeated(out, ' ', breaks ? indent : !first);
+		put_plain(out, word);
+		column = (breaks ? indent : column + !first) + word.len;
+	}
+}
+
 static void put_line(struct output *out, const char *text, enum row_style style, struct terminal terminal)
 {
 	put_string(out, terminal.colour ? colours[style] : "");
-	put_plain(out, text_of(text));
+	put_wrapped(out, text, 0, terminal.width);
 	put_string(out, terminal.colour && style ? RESET "\n" : "\n");
 }
 
-static void put_row(struct output *out, const struct layout *layout, size_t row, const char *colour)
+static void put_row(struct output *out, const struct layout *layout, size_t row, const char *colour, size_t line_width)
 {
 	put_string(out, colour);
-	size_t blanks = 0; // held back, so that no line ends in them
+	size_t start = 0, blanks = 0; // held back, so that no line ends in them
 	VEC_EACH(shown, &layout->columns) {
 		const char *text = shown->cells[row];
 		size_t width = display_width(text), padding = shown->width - MIN(shown->width, width);
@@ -135,9 +192,13 @@ static void put_row(struct output *out, const struct layout *layout, size_t row,
 		blanks += left ? 0 : padding;
 		if (*text) {
 			put_repeated(out, ' ', blanks);
-			put_string(out, text);
+			if (shown->column->type == VALUE_PROSE)
+				put_wrapped(out, text, start, line_width);
+			else
+				put_string(out, text);
 			blanks = 0;
 		}
+		start += shown->width + GUTTER;
 		blanks += GUTTER + (left ? padding : 0);
 	}
 	put_string(out, *colour ? RESET "\n" : "\n");
@@ -154,13 +215,13 @@ static void put_table(struct output *out, const struct table *table, struct term
 
 	if (*table->title)
 		put_line(out, table->title, ROW_STRONG, terminal);
-	put_row(out, &layout, 0, terminal.colour ? colours[ROW_FAINT] : "");
+	put_row(out, &layout, 0, terminal.colour ? colours[ROW_FAINT] : "", terminal.width);
 	for (size_t row = 0; row < table_rows(table); row++) {
 		struct row_look look = look_of(table, row);
 		put_repeated(out, '\n', look.gap_before && row);
 		if (look.heading)
 			put_line(out, look.heading, ROW_STRONG, terminal);
-		put_row(out, &layout, row + 1, terminal.colour ? colours[look.style] : "");
+		put_row(out, &layout, row + 1, terminal.colour ? colours[look.style] : "", terminal.width);
 	}
 	if (table->omitted) {
 		const char *more =

@@ -288,3 +288,16 @@ def test_convert_names_the_neighbours_that_kcachegrind_would_add(stacks, tmp_pat
     for name in ("callgrind.out.app2", "callgrind.out.app.old", "callgrind.out.ap"):
         (tmp_path / name).touch()
     assert "KCachegrind will add callgrind.out.app.old and 1 more" in attempt(*convert).stderr
+
+
+def test_a_narrow_terminal_drops_lesser_columns_and_wraps_at_words(tmp_path):
+    name = "void std::__introsort_loop<int*, long, std::less<int> >(int*, int*, long, std::less<int>)"
+    base, new = (
+        callgrind(tmp_path / side, f"ob=libsomething.so.1\nfn=main\n1 5\ncfn={name}\ncalls=1000000 1\n2 {cost}\nfn={name}\n1 {cost}")
+        for side, cost in (("a", 10**11), ("b", 2 * 10**11))
+    )
+    capture = two_processes(tmp_path / "p")
+    for command in (["top", new], ["check", new, "--baseline", base], ["top", capture, "--by", "module,process"]):
+        shown = on_terminal(*command, "--quiet", env={"NO_COLOR": "1"})
+        assert max(map(len, shown.splitlines())) <= 80, shown
+        assert "libz.so.1" in shown if capture in command else "introsort_loop" in shown, shown
