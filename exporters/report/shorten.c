@@ -64,12 +64,23 @@ static const char *without_return_type(const char *name)
 	return start;
 }
 
+static const char *without_empty_brackets(const char *name, struct arena *arena)
+{
+	struct text rest = text_of(name);
+	while (text_ends(rest, "(…)") || text_ends(rest, "<…>"))
+		rest = text_trim((struct text){rest.ptr, rest.len - strlen("(…)")});
+	return rest.len ? arena_text(arena, rest) : name;
+}
+
 const char *shorten_name(const char *name, size_t width, struct arena *arena)
 {
 	const char *short_name = name;
 	for (size_t kept = DEEPEST_KEPT + 1; display_width(short_name) > width && kept--;)
 		short_name = without_nesting(name, kept, arena);
-	short_name = display_width(short_name) > width ? without_return_type(short_name) : short_name;
+	if (display_width(short_name) > width)
+		short_name = without_return_type(short_name);
+	if (display_width(short_name) > width)
+		short_name = without_empty_brackets(short_name, arena);
 	size_t full = display_width(short_name);
 	if (full <= width)
 		return short_name;

@@ -5,8 +5,8 @@
 
 size_t display_width(const char *text);
 
-// Drops the inside of template arguments and parameter lists, deepest first, then a return type, and then the
-// middle of the name.
+// Drops the inside of template arguments and parameter lists, deepest first, then a return type and the
+// emptied brackets at the end, and then the middle of the name.
 const char *shorten_name(const char *name, size_t width, struct arena *arena);
 // Drops the end.
 const char *shorten_line(const char *line, size_t width, struct arena *arena);
