@@ -113,7 +113,7 @@ static void judge_repeated(const struct judge *judge, struct change *changes, si
 		change->p_value = up[i] = difference_p_value(d, 1);
 		down[i] = difference_p_value(d, -1);
 		double margin = t_critical(INTERVAL_TAIL, d.freedom) * d.error;
-		change->low = d.change - margin;
+		change->low = fmax(d.change - margin, -(double)change->base);
 		change->high = d.change + margin;
 		change->detectable =
 			fmax(floor_for(judge, change), t_critical(level / (double)tested.len, d.freedom) * d.error);

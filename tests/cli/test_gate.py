@@ -358,3 +358,8 @@ def test_a_comparison_mentions_lost_samples(tmp_path):
     data.record(2, data.words([0, 3]))  # PERF_RECORD_LOST
     data.save(tmp_path / "a")
     assert "Lost: 3 " in profkit("diff", tmp_path / "a", two_processes(tmp_path / "b"))
+
+
+def test_an_interval_never_allows_a_fall_below_nothing(tmp_path):
+    base, new = runs(tmp_path / "a", 100, spread=15), runs(tmp_path / "b", 1, spread=0)
+    assert [row["low"] for row in report("diff", base, new)["rows"] if row["function"] == "hot"] == [-100]
