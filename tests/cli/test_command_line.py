@@ -257,7 +257,7 @@ def test_long_names_fit_the_terminal_and_stay_distinct(tmp_path):
     long = "std::_Rb_tree<std::pair<int, {}>, std::allocator<long> >::_M_insert_unique(std::pair<int, long> const&)"
     path = folded(tmp_path / "long", {f"main;{long.format(kind)}": 5 for kind in ("char", "short", "double")})
     lines = on_terminal("top", path, "--self", width=60, env={"NO_COLOR": "1"}).splitlines()
-    names = [line[line.index("std::") :] for line in lines if "std::" in line]
+    names = [line[line.index("std::"):] for line in lines if "std::" in line]
     assert max(map(len, lines)) <= 60 and len(set(names)) == 3 and all("insert_unique" in name for name in names)
 
 
@@ -276,7 +276,8 @@ def test_the_manual_page_and_the_completion_work(tmp_path):
     script = (
         profkit("--bash-completion")
         + """
-        try() { COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _profkit profkit "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}"; }
+        try() { COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+                _profkit profkit "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}"; }
         try profkit c; try profkit tree --bo; try profkit top --by mo; try profkit top --exe ''"""
     )
     assert tool("bash", "-c", script).splitlines() == ["calls cpus convert check", "--bottom-up", "module", ""]
@@ -292,10 +293,8 @@ def test_convert_names_the_neighbours_that_kcachegrind_would_add(stacks, tmp_pat
 
 def test_a_narrow_terminal_drops_lesser_columns_and_wraps_at_words(tmp_path):
     name = "void std::__introsort_loop<int*, long, std::less<int> >(int*, int*, long, std::less<int>)"
-    base, new = (
-        callgrind(tmp_path / side, f"ob=libsomething.so.1\nfn=main\n1 5\ncfn={name}\ncalls=1000000 1\n2 {cost}\nfn={name}\n1 {cost}")
-        for side, cost in (("a", 10**11), ("b", 2 * 10**11))
-    )
+    body = "ob=libsomething.so.1\nfn=main\n1 5\ncfn={0}\ncalls=1000000 1\n2 {1}\nfn={0}\n1 {1}"
+    base, new = (callgrind(tmp_path / str(factor), body.format(name, factor * 10**11)) for factor in (1, 2))
     capture = two_processes(tmp_path / "p")
     for command in (["top", new], ["check", new, "--baseline", base], ["top", capture, "--by", "module,process"]):
         shown = on_terminal(*command, "--quiet", env={"NO_COLOR": "1"})

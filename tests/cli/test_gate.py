@@ -287,7 +287,8 @@ def test_junit_has_a_failure_for_each_regression(regression):
 
 def test_github_annotations_cannot_be_broken_by_a_name(regression):
     assert attempt("check", *regression, "--format", "github").stdout.splitlines()[0] == (
-        "::error file=src/a%2Cb.c,line=1,title=profkit regression::less<a&b>%250A\\x01, (app): regressed: from 100 to 200 (+100.0%25)"
+        "::error file=src/a%2Cb.c,line=1,title=profkit regression::less<a&b>%250A\\x01, (app): "
+        "regressed: from 100 to 200 (+100.0%25)"
     )
 
 
