@@ -117,6 +117,7 @@ bool parse_duration(struct text text, uint64_t *ns)
 	while (!text_ends(text, units[unit].suffix))
 		unit++;
 	text.len -= strlen(units[unit].suffix);
+	text = text_trim(text);
 	return text_take_scaled(&text, units[unit].decimals, ns) && !text.len;
 }
 

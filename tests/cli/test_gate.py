@@ -218,6 +218,7 @@ def with_rules(tmp_path, rules):
     "rules, status",
     [
         ({"budgets": [{"total": True, "max": "17ms"}]}, 0),
+        ({"budgets": [{"total": True, "max": "16.9 ms"}]}, 1),
         ({"budgets": [{"total": True, "max": 16999999}]}, 1),
         ({"budgets": [{"module": "libz", "max_percent": 42}]}, 0),
         ({"budgets": [{"module": "libz", "max_percent": 41}]}, 1),
