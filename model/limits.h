@@ -7,6 +7,8 @@
 #define LIMIT_NAME_BYTES (1U << 20) // one function, file or thread name
 #define LIMIT_MANGLED_BYTES 8192 // a longer C++ or Rust symbol is shown as it is
 #define LIMIT_DEMANGLED_BYTES (1U << 16) // and so is one that unfolds to more
+#define LIMIT_MSVC_DEPTH 96U // and a Visual C++ symbol whose names and types nest deeper
+#define LIMIT_PE_SECTIONS 1024U // real images have about ten
 #define LIMIT_DWARF_DEPTH 1024U // nested scopes and inlined calls
 #define LIMIT_EVENTS 4096U
 #define LIMIT_CPUS 16384U

@@ -1,12 +1,13 @@
 // The parts of the Visual C++ demangler. Each takes a piece of the symbol and gives it as llvm-undname spells it.
 //
-// The grammar nests, and so do the calls, but never deeper than MSVC_DEEPEST. After an error every part gives
-// something harmless and takes nothing more, so only loops need to check.
+// The grammar nests, and so do the calls, but never deeper than LIMIT_MSVC_DEPTH. After an error every part
+// gives something harmless and takes nothing more, so only loops need to check.
 #pragma once
 
 #include "model/base/arena.h"
+#include "model/limits.h"
 
-enum { MSVC_DEEPEST = 96, MSVC_REMEMBERED = 10 };
+enum { MSVC_REMEMBERED = 10 };
 
 // What a digit can repeat. Each template's arguments have their own.
 struct msvc_memory {

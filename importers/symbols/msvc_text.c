@@ -24,7 +24,7 @@ bool msvc_eat(struct msvc_parser *parser, const char *prefix)
 
 bool msvc_descend(struct msvc_parser *parser)
 {
-	if (parser->depth == MSVC_DEEPEST)
+	if (parser->depth == LIMIT_MSVC_DEPTH)
 		msvc_fail(parser);
 	parser->depth += !parser->failed;
 	return !parser->failed;

@@ -119,7 +119,7 @@ bool pe_image_open(struct pe_image *image, struct bytes file)
 	image->directories = optional;
 
 	struct cursor sections = cursor_split(&headers, (uint64_t)section_count * PE_SECTION_HEADER_SIZE);
-	if (optional.failed || sections.failed || section_count > PE_MOST_SECTIONS)
+	if (optional.failed || sections.failed || section_count > LIMIT_PE_SECTIONS)
 		return false;
 	while (cursor_left(&sections))
 		vec_push(&image->sections, pe_take_section(&sections));

@@ -3,13 +3,13 @@
 
 #include "importers/cursor.h"
 #include "model/base/sort.h"
+#include "model/limits.h"
 
 enum {
 	PE_MACHINE_X86 = 0x14C,
 	PE_MACHINE_X64 = 0x8664,
 	PE_MACHINE_ARM64 = 0xAA64,
 	PE_SECTION_HEADER_SIZE = 40,
-	PE_MOST_SECTIONS = 1024, // real images have about ten
 	PE_GUID_SIZE = 16,
 	PE_IDENTITY_SIZE = 2 * PE_GUID_SIZE + 8 + 1,
 	PE_LONGEST_NAME = 65535, // of a symbol or a path; linkers write no longer ones
@@ -76,25 +76,3 @@ struct pe_section pe_take_section(struct cursor *headers);
 void pe_spell_identity(const uint8_t *guid, uint32_t age, char identity[PE_IDENTITY_SIZE]);
 // For a table whose entries are sorted by the 32-bit number that they begin with.
 size_t pe_count_entries_up_to(struct cursor table, size_t entry_size, uint32_t key);
-
-static inline const struct keyed *last_keyed_up_to(const vec_keyed *sorted, uint64_t key)
-{
-	size_t low = 0;
-	for (size_t high = sorted->len; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (sorted->at[middle].key <= key)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? &sorted->at[low - 1] : NULL;
-}
-
-static inline void keep_first_of_each_key(vec_keyed *sorted)
-{
-	size_t kept = 0;
-	VEC_EACH(item, sorted)
-		if (!kept || sorted->at[kept - 1].key != item->key)
-			sorted->at[kept++] = *item;
-	sorted->len = kept;
-}

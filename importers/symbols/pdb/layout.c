@@ -109,7 +109,7 @@ const char *pdb_read_layout(struct pdb *pdb)
 	read_section_headers(pdb, optional_stream(pdb, parts[OPTIONAL_STREAMS], slot));
 	if (!pdb->sections.len && !infer_sections(pdb, parts[SECTION_MAP]))
 		return "does not say where the image's sections lie";
-	pdb->damaged |= pdb->sections.len > PE_MOST_SECTIONS;
+	pdb->damaged |= pdb->sections.len > LIMIT_PE_SECTIONS;
 	read_units(pdb, parts[UNITS]);
 	read_contributions(pdb, parts[CONTRIBUTIONS]);
 	return NULL;
