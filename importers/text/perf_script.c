@@ -235,12 +235,22 @@ static enum outcome read_tabbed_line(struct reader *reader, struct text line)
 	return add_chained_frame(reader, line) || !reader->chained ? LINE_READ : LINE_STRAY;
 }
 
+static bool ends_source_place(struct text word)
+{
+	return text_ends(word, "]") || (text_find(word, ":") && is_digit(word.ptr[word.len - 1]));
+}
+
+// A file's name can hold blanks. Its extension then tells it from registers and the columns of a sample.
 static bool is_source_line(struct text line)
 {
 	if (!text_eat(&line, "  ") || is_blank(*line.ptr))
 		return false;
-	struct text place = text_word(&line);
-	return text_ends(place, "]") || (text_find(place, ":") && is_digit(place.ptr[place.len - 1]));
+	if (ends_source_place(text_word(&line)))
+		return true;
+	for (struct text word; (word = text_word(&line)).len;)
+		if (text_find(word, ".") && text_find(word, ":") && ends_source_place(word))
+			return true;
+	return false;
 }
 
 // `line` is not blank. Where -F left few columns, nearly any line can be a sample; elsewhere it must look like one.

@@ -162,3 +162,8 @@ def test_frames_that_lost_their_sample_are_refused():
 ])
 def test_similar_text_is_not_taken_for_it(text):
     assert "line" not in refusal("top", "-", input=text)
+
+
+def test_a_source_file_may_have_blanks_in_its_name():
+    text = "app 7 1.5: 3 cycles:\n\t 401001 leaf (/app)\n  /my work/a b.c:17\n\t 401010 main (/app)\n  main.c:9\n"
+    assert costs("-", "--by", "line", input=text, key="file") == {"/my work/a b.c": 3}
