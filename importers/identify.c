@@ -1,5 +1,7 @@
 #include "importers/identify.h"
 
+#define OLD_PPROF_TEXT "it is in one of pprof's old text formats; convert it with pprof -proto"
+
 static const struct {
 	const char *start, *advice;
 } look_alikes[] = {
@@ -11,6 +13,13 @@ static const struct {
 	{"BZh", "it is compressed with bzip2; unpack it first (gzip and zstd are read as they are)"},
 	{"7z\xBC\xAF", "it is a 7-Zip archive; unpack it first"},
 	{"version https://git-lfs", "it is a Git LFS pointer; fetch the file itself with git lfs pull"},
+	{"--- contention", OLD_PPROF_TEXT},
+	{"--- mutex:", OLD_PPROF_TEXT},
+	{"--- heapz", OLD_PPROF_TEXT},
+	{"--- threadz", OLD_PPROF_TEXT},
+	{"goroutine profile:", OLD_PPROF_TEXT},
+	{"threadcreate profile:", OLD_PPROF_TEXT},
+	{"heap_v2/", "it is a heap profile of jemalloc; convert it with jeprof --collapsed"},
 };
 
 const char *advice_on_look_alike(struct bytes head)
