@@ -37,7 +37,8 @@ enum aspect {
 	WITH_ALL_EVENTS =
 		1 << 12, // without it, an importer may declare an event other than the default and not fill it
 	WITH_DETAILS = 1 << 13, // details and facts that take work to find
-	WITH_EVERYTHING = (1 << 14) - 1,
+	WITH_LINK_ADDRESSES = 1 << 14, // naming turns offsets in ELF files into the addresses that a disassembler shows
+	WITH_EVERYTHING = (1 << 15) - 1,
 };
 
 enum shape {

@@ -391,8 +391,8 @@ static bool callgrind_write(struct profile *profile, const struct export_options
 static unsigned callgrind_needs(const struct export_options *options)
 {
 	return WITH_STACKS | WITH_CALLS | WITH_FILES | WITH_LINES | WITH_ALL_EVENTS |
-	       (options->instructions ? WITH_ADDRESSES : 0) | (options->split == SPLIT_THREAD ? WITH_THREADS : 0) |
-	       (options->split == SPLIT_CPU ? WITH_CPUS : 0);
+	       (options->instructions ? WITH_ADDRESSES | WITH_LINK_ADDRESSES : 0) |
+	       (options->split == SPLIT_THREAD ? WITH_THREADS : 0) | (options->split == SPLIT_CPU ? WITH_CPUS : 0);
 }
 
 const struct exporter callgrind_exporter = {

@@ -2,6 +2,7 @@
 #include <lzma.h>
 
 #include "importers/symbols/cache.h"
+#include "importers/symbols/call_site.h"
 #include "importers/symbols/dwarf_names.h"
 #include "importers/symbols/eh_frame.h"
 #include "importers/symbols/plt.h"
@@ -156,6 +157,15 @@ static uint64_t *link_time_addresses(const struct naming_job *job, const struct 
 	return addresses;
 }
 
+static void give_link_addresses(struct naming_job *job, const struct elf_file *file, const uint64_t *addresses)
+{
+	job->link_addresses = arena_array(&job->arena, job->count, sizeof *job->link_addresses);
+	for (size_t i = 0; i < job->count; i++) {
+		uint64_t address = addresses[i] == NO_ADDRESS ? job->addresses[i] : addresses[i];
+		job->link_addresses[i] = (struct link_address){address, call_site_start(file, address)};
+	}
+}
+
 static const char *why_unnamed(struct naming_job *job)
 {
 	if (job->module->kind == MODULE_VDSO)
@@ -173,6 +183,8 @@ static void name_from_index(struct naming_job *job, const struct elf_search *sea
 		arena_text(&job->arena, text_of((with_symbols ? with_symbols : elf_pair_layout(&index->pair))->path));
 	if (!find_symbols(job, index, addresses) && !with_symbols && !index->mini_debug)
 		job->problem = why_unnamed(job);
+	if (job->profile->needs & WITH_LINK_ADDRESSES && job->module->kind == MODULE_ELF)
+		give_link_addresses(job, elf_pair_layout(&index->pair), addresses);
 	if (!(job->profile->needs & WITH_SOURCE))
 		return;
 	if (!index->has_dwarf)

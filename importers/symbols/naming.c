@@ -86,9 +86,10 @@ static string_id optional(struct profile *profile, const char *string)
 	return string ? profile_string(profile, string) : 0;
 }
 
-static function_id function_for(struct profile *profile, module_id module, const struct code_name *name,
-				uint64_t address)
+static function_id function_for(struct profile *profile, module_id module, const struct naming_job *job, size_t index)
 {
+	const struct code_name *name = &job->names[index];
+	uint64_t address = job->addresses[index];
 	struct function function = {
 		.entry = name->entry,
 		.module = module,
@@ -103,6 +104,8 @@ static function_id function_for(struct profile *profile, module_id module, const
 		function.name = profile_printf(profile, "%s+0x%" PRIx64,
 					       profile_text(profile, profile->modules.at[module].name), function.entry);
 	}
+	if (job->link_addresses && function.entry)
+		function.entry += job->link_addresses[index].exact - address;
 	return profile_function(profile, function);
 }
 
@@ -159,7 +162,7 @@ static void apply_functions(struct interned *interned, const struct module_work 
 	for (size_t i = 0; i < job->count; i++) {
 		const struct code_name *name = &job->names[i];
 		if (!i || !name->name || name->name != name[-1].name || name->entry != name[-1].entry) {
-			function = function_for(profile, work->module, name, job->addresses[i]);
+			function = function_for(profile, work->module, job, i);
 			const struct function *added = &profile->functions.at[function];
 			if (profile->needs & WITH_INLINES)
 				*map_at(&interned->functions, pair_key(added->name, added->file)) = function;
@@ -200,6 +203,21 @@ static void apply(struct profile *profile, const struct module_work *work)
 		profile_note(profile, "%s: %s", profile_text(profile, module->name), job->problem);
 }
 
+// A place that was never sampled itself is a caller's.
+static void apply_link_addresses(struct profile *profile, const struct module_work *works, size_t count)
+{
+	SCOPED_FREE bool *sampled = mem_zeroed(profile->locations.len, sizeof *sampled);
+	VEC_EACH(sample, &profile->samples.rows)
+		sampled[profile_leaf(profile, sample)] = true;
+	for (const struct module_work *work = works; work < works + count; work++) {
+		for (size_t i = 0; work->job.link_addresses && i < work->job.count; i++) {
+			struct link_address address = work->job.link_addresses[i];
+			size_t id = work->locations.at[i].value;
+			profile->locations.at[id].address = sampled[id] ? address.exact : address.as_caller;
+		}
+	}
+}
+
 // The kernel is slow to list its symbols, however few are wanted.
 static size_t effort(const struct module_work *work)
 {
@@ -236,6 +254,8 @@ void name_profile(struct profile *profile, const struct request *want, const cha
 	parallel_for(want->jobs, works.len, run_job, works.at);
 	if (cache != want->symbol_cache)
 		symbol_cache_destroy(cache);
+	if (profile->needs & WITH_LINK_ADDRESSES)
+		apply_link_addresses(profile, works.at, works.len);
 	VEC_EACH(work, &works) {
 		apply(profile, work);
 		vec_free(&work->locations);

@@ -26,6 +26,11 @@ struct code_name {
 	uint32_t inlined_count;
 };
 
+struct link_address {
+	uint64_t exact;
+	uint64_t as_caller; // of the call instruction that it lies in, if it does
+};
+
 struct naming_job {
 	const struct profile *profile; // its `needs` say what to find
 	const struct module *module;
@@ -38,6 +43,7 @@ struct naming_job {
 
 	// Results. Code with neither name nor symbol shows as MODULE+0xENTRY, or by its own address if that is 0.
 	struct code_name *names; // one for each address, zeroed at first
+	struct link_address *link_addresses; // WITH_LINK_ADDRESSES: one for each address; NULL if they stay as they are
 	const char *named_from; // the file that gave names
 	const char *problem; // why names are missing, then "; " and the cure. Does not name the module
 	bool refused; // a file was found, but belongs to another build: always worth a message

@@ -1,8 +1,10 @@
 """Writing callgrind files: what viewers show of them, and what reading them back gives."""
 import random
+import re
 from collections import Counter
 
 import pytest
+from code_capture import LOAD_ADDRESS, PID, Program
 from kcachegrind import Graph, annotate_costs, annotate_rows, loader_messages, real, run_callgrind
 from support import DATA, costs, profkit, record, refusal, report, tool
 
@@ -232,6 +234,24 @@ def test_a_part_for_each_thread_reads_back_and_none_may_be_missing(counted, tmp_
     for key in "thread,function", "line", "address":
         assert rows(path, "--by", key) == rows(counted, "--by", key)
     assert "parts are missing" in refusal("top", "-", input=path.read_text().split("part: 2")[0])
+
+
+@pytest.mark.parametrize("linking", ["-no-pie", "-fuse-ld=lld"])
+def test_instructions_have_the_addresses_that_a_disassembler_shows(linking, tmp_path):
+    (tmp_path / "calls.c").write_text("typedef int (*call)(); call one, many[99]; int leaf() { return 1; }"
+                                      "int calls(call f, call *p, long i) { return leaf() + one() + f() + p[0]()"
+                                      " + p[1]() + p[50]() + p[i]() + many[i + 1](); } int main() {}")
+    tool("gcc", "-O1", "-fno-inline", linking, tmp_path / "calls.c", "-o", tmp_path / "calls")
+    program = Program(tmp_path / "calls")
+    listing = tool("objdump", "--disassemble=calls", "--no-show-raw-insn", program.path)
+    code = [(int(address, 16), name) for address, name in re.findall(r"^ +(\w+):\t(\w+)", listing, re.M)]
+    returns = {start: after for (start, name), (after, _) in zip(code, code[1:]) if name in ("call", "bl", "blr")}
+    leaf, data = program.symbols["leaf"].start, program.mapped()
+    for address in returns.values():
+        data.sample(PID, LOAD_ADDRESS + leaf, [LOAD_ADDRESS + address])
+    text = converted(data.save(tmp_path / "perf.data"), tmp_path, "--instructions").read_text()
+    assert f"\n{leaf:#x} 0 " in text and len(returns) >= 7
+    assert {int(site, 16) for site in re.findall(fr"^calls=\d+ {leaf:#x} 0\n(\w+)", text, re.M)} == set(returns)
 
 
 @pytest.fixture(scope="module")
