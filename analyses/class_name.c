@@ -89,6 +89,8 @@ struct text class_of(struct text name)
 			if (!at_part && !(text_starts(next, "<") && !dotted))
 				class_end = rest.ptr;
 			step = separator;
+		} else if (*rest.ptr == '@') {
+			break; // a symbol's version
 		} else if (*rest.ptr == '(' && !at_part && !text_ends(text_between(start, rest.ptr), "decltype ")) {
 			break; // the parameters; what follows is local to the function
 		} else if (strchr("<([{", *rest.ptr)) {

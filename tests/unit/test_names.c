@@ -45,6 +45,7 @@ TEST(a_class_is_found_in_each_language)
 		{"System.Text.StringBuilder..ctor", "System.Text.StringBuilder"},
 		{"net/http.(*conn).serve.func1", "net/http.(*conn)"},
 		{"Cart->total", "Cart"},
+		{"__libc_start_main@@GLIBC_2.34", ""},
 	};
 	for (size_t i = 0; i < COUNT_OF(cases); i++)
 		assert_text(class_of(text_of(cases[i][0])), cases[i][1], cases[i][0]);
