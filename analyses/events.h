@@ -16,7 +16,7 @@ bool events_choose(struct profile *profile, const char *names, vec_event *chosen
 bool events_pair(struct profile *profile, const struct profile *other, event_id event, event_id *partner);
 
 // Brings a cost of time into ns, so that it can be added to another. Leaves other units alone.
-void event_to_ns(struct profile *profile, event_id event);
+void event_to_ns(struct profile *profile, event_id id);
 
 // Drops all other events, and renumbers the chosen ones from 0.
 void events_keep(struct profile *profile, vec_event *chosen);

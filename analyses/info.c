@@ -145,10 +145,10 @@ static void add_module_columns(struct table *table, const char *unit)
 
 static void add_modules(const struct profile *profile, const vec_event *events, size_t limit, struct report *report)
 {
-	const struct event *event = events->len ? &profile->events.at[events->at[0]] : &(struct event){0};
+	const struct event event = events->len ? profile->events.at[events->at[0]] : (struct event){0};
 	SCOPED_FREE struct tally *costs = mem_zeroed(profile->modules.len, sizeof *costs);
 	VEC_EACH(sample, &profile->samples.rows) {
-		if (event != &profile->events.at[sample->event])
+		if (!events->len || sample->event != events->at[0])
 			continue;
 		struct tally *cost = &costs[profile->locations.at[profile_leaf(profile, sample)].module];
 		cost->cost += sample->weight;
@@ -160,7 +160,7 @@ static void add_modules(const struct profile *profile, const vec_event *events, 
 	sort_keyed(order.at, order.len);
 
 	struct table *table = report_add_table(report, "modules", "");
-	add_module_columns(table, profile_text(profile, event->unit));
+	add_module_columns(table, profile_text(profile, event.unit));
 	for (size_t i = 0, shown = table_limit(table, order.len, limit); i < shown; i++) {
 		const struct module *module = &profile->modules.at[order.at[i].value];
 		struct tally cost = costs[order.at[i].value];
@@ -168,9 +168,9 @@ static void add_modules(const struct profile *profile, const vec_event *events, 
 		table_put(table, cell_string(profile, module->path));
 		table_put(table, cell_string(profile, module->identity));
 		table_put(table, cell_string(profile, module->debug_path));
-		table_put(table, cell_if(event->counts_samples, cost.samples));
+		table_put(table, cell_if(event.counts_samples, cost.samples));
 		table_put(table, cell_number(cost.cost));
-		table_put(table, cell_percent(cost.cost, event->total.cost));
+		table_put(table, cell_percent(cost.cost, event.total.cost));
 		table_put(table, cell_string(profile, module->named_from));
 		table_put(table, cell_string(profile, module->problem));
 		table_put(table, cell_string(profile, module->problem ? module->problem : module->named_from));

@@ -16,5 +16,5 @@ void merger_add(struct merger *merger, struct profile *from, const event_id *eve
 // The same with events paired by name, but for the chosen ones, which pair in order and come first in the result.
 void merger_add_paired(struct merger *merger, struct profile *from, const vec_event *chosen);
 // Adds an event like one of `from`, without its costs.
-event_id merger_copy_event(struct merger *merger, const struct profile *from, event_id event);
+event_id merger_copy_event(struct merger *merger, const struct profile *from, event_id id);
 void merger_deinit(struct merger *merger);

@@ -9,7 +9,7 @@ bool pick_functions(const struct profile *profile, const struct hotspots *hotspo
 		    vec_u32 *order, struct error *err);
 
 // "name (module)".
-const char *function_title(const struct profile *profile, function_id function, struct arena *arena);
+const char *function_title(const struct profile *profile, function_id id, struct arena *arena);
 
 static inline function_id hotspot_function(const struct profile *profile, const struct hotspots *hotspots, size_t row)
 {

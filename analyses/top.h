@@ -14,4 +14,4 @@ void top_report(struct profile *profile, const vec_event *events, const struct t
 		struct report *report);
 
 // Sets the heading, and the fields `event`, `unit` and `total` with which every report on one profile begins.
-void report_begin(struct report *report, const struct profile *profile, event_id event);
+void report_begin(struct report *report, const struct profile *profile, event_id id);

@@ -71,7 +71,7 @@ static bool load_runs(struct loading *loading, struct sides *out, struct error *
 	struct symbol_cache *own_cache =
 		request->symbol_cache || count <= 2 ? NULL : symbol_cache_create(SYMBOL_CACHE_BYTES);
 	request->symbol_cache = own_cache ? own_cache : request->symbol_cache;
-	request->jobs = MAX(jobs / (unsigned)count, 1);
+	request->jobs = MAX(jobs / (unsigned)MAX(count, 1), 1);
 
 	SCOPED_FREE struct error *errors = loading->errors = mem_zeroed(count, sizeof *errors);
 	SCOPED_FREE vec_miss *misses = loading->misses = mem_zeroed(count, sizeof *misses);

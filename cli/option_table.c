@@ -20,7 +20,7 @@ const struct option_spec option_table[] = {
 	 "these functions, not the hottest"},
 	{"bottom-up", NULL, OPTION_FLAG, AT(bottom_up), FOR_TREE | FOR_BATCH, "start from the leaves and show their callers"},
 	{"depth", "N", OPTION_NUMBER, AT(depth), FOR_TREE | FOR_BATCH, "at most so many levels"},
-	{"min-share", "PERCENT", OPTION_PERCENT, AT(min_share), FOR_TREE | FOR_ANNOTATE | EXPORTS | VERDICTS,
+	{"min-share", "PERCENT", OPTION_PERCENT, AT(min_share), FOR_TREE | FOR_ANNOTATE | FOR_CONVERT | VERDICTS,
 	 "leave out, or do not judge, what has less of the total"},
 	{"context", "N", OPTION_NUMBER, AT(context), FOR_ANNOTATE, "lines of source around the hot ones (default: 3)"},
 

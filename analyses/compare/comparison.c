@@ -155,10 +155,11 @@ void comparison_init(struct comparison *c, const struct run *runs, size_t new_co
 	merge_runs(c, runs, new_count + base_count);
 	find_scales(c);
 	enum event_kind kind = EVENT_EXACT;
-	SCOPED_VEC VEC(struct figures) totals = {0};
-	VEC_EACH(event, &c->profile.events) {
+	SCOPED_FREE struct figures *totals = mem_zeroed(c->runs.len, sizeof *totals);
+	for (size_t run = 0; run < c->runs.len; run++) {
+		const struct event *event = event_of_run(c, run);
 		kind = MIN(kind, event->kind);
-		vec_push(&totals, (struct figures){event->total, event->total.cost});
+		totals[run] = (struct figures){event->total, event->total.cost};
 	}
 	c->method = method_for(kind, base_count, new_count);
 	// Exact counts need inclusive costs to tell a move from a regression.
@@ -166,7 +167,7 @@ void comparison_init(struct comparison *c, const struct run *runs, size_t new_co
 	c->hotspots = hotspots_compute(&c->profile, &options->keys, &c->runs, inclusive);
 	for (size_t row = 0; row < c->hotspots.rows.len; row++)
 		add_change(c, hotspot_figures(&c->hotspots, row), c->hotspots.has_inclusive && !c->hotspots.estimated);
-	add_change(c, totals.at, false);
+	add_change(c, totals, false);
 	judge_changes(c->changes.at, c->changes.len, c->method, base_count, new_count, options->thresholds);
 	measure_unmatched(c);
 	order_rows(c);
