@@ -89,10 +89,9 @@ struct text class_of(struct text name)
 			if (!at_part && !(text_starts(next, "<") && !dotted))
 				class_end = rest.ptr;
 			step = separator;
-		} else if (*rest.ptr == '@') {
-			break; // a symbol's version
-		} else if (*rest.ptr == '(' && !at_part && !text_ends(text_between(start, rest.ptr), "decltype ")) {
-			break; // the parameters; what follows is local to the function
+		} else if (*rest.ptr == '@' ||
+			   (*rest.ptr == '(' && !at_part && !text_ends(text_between(start, rest.ptr), "decltype "))) {
+			break; // a symbol's version, or the parameters; what follows those is local to the function
 		} else if (strchr("<([{", *rest.ptr)) {
 			step = group_length(rest);
 		} else if (*rest.ptr == ' ') {
