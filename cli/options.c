@@ -210,6 +210,8 @@ bool options_parse(const struct command *command, int count, char **arguments, s
 		return false;
 	if (options->format >= FORMAT_JUNIT && !(command->bit & (FOR_CHECK | FOR_BATCH)))
 		return fail(err, "only check writes JUnit XML and GitHub annotations; choose another --format");
+	if (options->significance == 0 || options->significance >= 50)
+		return fail(err, "--significance is the chance of a false alarm; give a percentage such as 1 or 5");
 	options->request.jobs = options->jobs > 0 ? (unsigned)options->jobs : processor_count();
 	options->request.jobs = MIN(options->request.jobs, MOST_JOBS);
 	if (!options->inputs.len)

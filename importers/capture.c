@@ -132,6 +132,24 @@ static const struct importer *gatherer_of(const char *path)
 	return NULL;
 }
 
+// A build folder has by-products, such as reports made from its counters, and those are passed over. A recording is
+// none.
+static void refuse_recordings(struct finder *finder, const char *root, const vec_string *files)
+{
+	VEC_EACH(path, files) {
+		const struct importer *importer = importer_by_file_name(*path);
+		if (!importer || importer->sums_its_files)
+			continue;
+		struct error why;
+		error_set(&why,
+			  "%s: the folder holds both coverage data and %s, which do not add up; name the files that "
+			  "you mean, or give --from gcov",
+			  root, *path);
+		reject(finder, root, base_name(root), &why);
+		return;
+	}
+}
+
 static void add_folder(struct finder *finder, const char *given)
 {
 	SCOPED(arena_deinit) struct arena arena = {0};
@@ -151,8 +169,11 @@ static void add_folder(struct finder *finder, const char *given)
 			add_input(finder, gatherer, root, input_at(*path), root, gatherer->name);
 		gathered += gatherer != NULL;
 	}
-	if (gathered && finder->use == CAPTURES_MERGED)
+	if (gathered && finder->use == CAPTURES_MERGED) {
+		if (!finder->want->from)
+			refuse_recordings(finder, root, &files);
 		return;
+	}
 	size_t passed_before = out->passed_over;
 	VEC_EACH(path, &files)
 		if (!gatherer_of(*path))

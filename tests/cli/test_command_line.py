@@ -5,6 +5,7 @@ import io
 import json
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import time
@@ -12,7 +13,7 @@ import time
 import pytest
 
 from scenes import callgrind, folded, on_terminal, two_processes
-from support import PROFKIT, attempt, costs, need, profkit, refusal, report, tool
+from support import DATA, PROFKIT, attempt, costs, need, profkit, refusal, report, tool
 
 COMMANDS = "info top calls tree cpus annotate convert diff check batch".split()
 
@@ -48,6 +49,7 @@ def test_every_command_has_help(command):
         (["top", "-n", "-3"], "whole number"),
         (["top", "-o", "hot.html"], "use convert"),
         (["top", "--sort", "calls"], "calls were not counted"),
+        (["check", "--significance", "95"], "chance of a false alarm"),
         (["top", "--self=yes"], "takes no value"),
         (["top", "--symbols", "/no/such/folder"], "is no folder"),
         (["top", "--focus", "("], "missing closing parenthesis"),
@@ -302,3 +304,12 @@ def test_a_narrow_terminal_drops_lesser_columns_and_wraps_at_words(tmp_path):
         shown = on_terminal(*command, "--quiet", env={"NO_COLOR": "1"})
         assert max(map(len, shown.splitlines())) <= 80, shown
         assert "libz.so.1" in shown if capture in command else "introsort_loop" in shown, shown
+
+
+def test_coverage_in_a_folder_does_not_hide_its_recordings(tmp_path):
+    unit = next((DATA / "gcov").rglob("*.gcda"))
+    for path in (unit, unit.with_suffix(".gcno")):
+        shutil.copy(path, tmp_path)
+    two_processes(tmp_path / "perf.data")
+    assert "perf.data" in refusal("top", tmp_path)
+    assert report("top", tmp_path, "--from", "gcov")["event"] == "executions"
