@@ -81,6 +81,8 @@ static bool make_products(const struct batch_plan *plan, struct batch_job *job, 
 			summarise(&loaded, job);
 		if (product && !write_product(plan, product, job, &loaded, err))
 			return false;
+		if (!product)
+			tell_health(&loaded, NULL);
 		if (!plan->options.quiet)
 			say_new_notes(job, &loaded.profile, &said);
 	}
@@ -116,8 +118,10 @@ static bool check(const struct batch_plan *plan, struct batch_job *job, struct e
 	SCOPED_FREE char *path =
 		mem_printf("%s/%s.check.%s", options->output, job->name, report_endings[options->format]);
 	SCOPED(gate_deinit) struct gate gate = {0};
+	struct options quietly = *options; // the capture's notes have been said
+	quietly.quiet = true;
 	if (!prepare_output(plan, path, err) ||
-	    !check_runs(job->capture, 1, baseline, &plan->rules, options, path, &gate, err))
+	    !check_runs(job->capture, 1, baseline, &plan->rules, &quietly, path, &gate, err))
 		return false;
 	job->status = status_of(gate.outcome);
 	VEC_EACH(finding, &gate.findings)

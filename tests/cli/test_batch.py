@@ -103,9 +103,11 @@ def test_every_format_gives_the_same_results_for_any_number_of_jobs(tmp_path):
         assert (tmp_path / "out1" / name).read_bytes() == (tmp_path / "out4" / name).read_bytes(), name
 
 
-def test_notes_name_their_capture_and_come_once(tmp_path):
+@pytest.mark.parametrize("checks", [False, True])
+def test_notes_name_their_capture_and_come_once(tmp_path, checks):
     path = two_processes(tmp_path / "perf.data")
-    notes = attempt("batch", path, "-o", tmp_path / "out", "--to", "callgrind,pprof").stderr.splitlines()
+    work = ("--baseline", tmp_path) if checks else ("--to", "callgrind,pprof")
+    notes = attempt("batch", path, "-o", tmp_path / "out", *work).stderr.splitlines()
     assert notes and len(set(notes)) == len(notes) and all(note.startswith(f"profkit: {path}: ") for note in notes)
 
 
