@@ -161,9 +161,10 @@ static void add_modules(const struct profile *profile, const vec_event *events, 
 
 	struct table *table = report_add_table(report, "modules", "");
 	add_module_columns(table, profile_text(profile, event.unit));
-	for (size_t i = 0, shown = table_limit(table, order.len, limit); i < shown; i++) {
-		const struct module *module = &profile->modules.at[order.at[i].value];
-		struct tally cost = costs[order.at[i].value];
+	order.len = table_limit(table, order.len, limit);
+	VEC_EACH(entry, &order) {
+		const struct module *module = &profile->modules.at[entry->value];
+		struct tally cost = costs[entry->value];
 		table_put(table, cell_string(profile, module->name));
 		table_put(table, cell_string(profile, module->path));
 		table_put(table, cell_string(profile, module->identity));
