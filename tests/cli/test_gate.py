@@ -190,7 +190,8 @@ def test_idle_time_is_left_out_and_cpu_time_pairs(tmp_path, baseline):
 def test_the_gate_never_passes_on_nothing(tmp_path):
     base = flat(tmp_path / "a", {"f": 50_000_000})
     (tmp_path / "empty").touch()
-    (tmp_path / "cut").write_text(base.read_text().replace("totals: 50000000\n", ""))
+    cut = base.read_text().replace("totals: 50000000\n", "").replace("ob=", "summary: 50000000\nob=")
+    (tmp_path / "cut").write_text(cut)
     assert "empty" in refusal("check", tmp_path / "empty", "--baseline", base)
     assert "No such file" in refusal("check", base, "--baseline", tmp_path / "gone")
     assert "partial" in refusal("check", tmp_path / "cut", "--baseline", base, "--partial")
