@@ -115,8 +115,12 @@ static bool read_features(struct recording *recording, const struct cursor *file
 					err))
 				return false;
 		} else if (!perf_recording_read_feature(recording, number, data)) {
-			return fail_at(err, recording->main, data.pos,
-				       "header feature %u does not hold what it should; " CURE_DAMAGED, number);
+			recording->profile->partial = true;
+			if (!recording->want->partial)
+				return fail_at(err, recording->main, data.pos,
+					       "header feature %u does not hold what it should; use --partial to read "
+					       "the rest",
+					       number);
 		}
 	}
 	return true;

@@ -114,6 +114,8 @@ static bool read_records(struct reader *reader, struct error *err)
 
 static const char *why_empty(const struct recording *recording)
 {
+	if (recording->profile->partial)
+		return "no sample comes before the place where it is cut or damaged; copy or record it again";
 	if (recording->has_counts)
 		return "it holds the counts of `perf stat record`, and no samples; record with `perf record`";
 	if (recording->has_hardware_trace)

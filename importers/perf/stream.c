@@ -132,9 +132,9 @@ static bool skip_text(struct perf_stream *stream)
 {
 	const uint8_t *start = stream->file.file + stream->file.pos, *end = stream->file.file + stream->file.end;
 	size_t length = 0;
-	for (const uint8_t *at = start; at < end && (*at >= ' ' || *at == '\n' || *at == '\t'); at++)
-		if (*at == '\n' &&
-		    (at == start || at[-1] != '\n' || at + 1 == end || at[1])) // else a record of type 10
+	for (const uint8_t *at = start; at < end && (*at >= ' ' || (*at && strchr("\n\r\t\033", *at))); at++)
+		if (at + 1 == end ||
+		    (*at == '\n' && (at == start || at[-1] != '\n' || at[1]))) // else a record of type 10
 			length = (size_t)(at + 1 - start);
 	if (length < RECORD_HEADER_SIZE)
 		return false;

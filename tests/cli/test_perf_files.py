@@ -3,7 +3,7 @@ import random
 
 import pytest
 from perf_support import APP, stacks, totals, with_app
-from perf_writer import KERNEL
+from perf_writer import HOST, KERNEL
 from support import DATA, attempt, costs, need, profkit, refusal, report
 
 
@@ -143,10 +143,23 @@ def test_a_sample_whose_chain_overruns_it_is_damage(path):
     assert totals(path, "--partial") == {"cpu-clock": (2, 2000)}
 
 
+def test_a_damaged_description_is_passed_over_only_with_partial(path):
+    data = three_samples()
+    data.features[HOST] = data.pack("I", 999)
+    assert "--partial" in refusal("top", data.save(path))
+    assert totals(path, "--partial") == {"cpu-clock": (3, 3000)}
+
+
+def test_a_cut_before_the_first_sample_is_not_blamed_on_the_recording(path):
+    data = three_samples()
+    path.write_bytes(data.as_file().split(data.records[0])[0])
+    assert "where it is cut" in refusal("top", "--partial", path)
+
+
 def test_messages_that_were_saved_into_a_stream_are_passed_over(path):
     data = three_samples()
     data.records.insert(-1, b"[ perf record: Woken up 1 times to write data ]\n")
-    data.records.append(b"[ perf record: Captured and wrote 0.000 MB - ]\n")
+    data.records.append(b"[ perf record: Captured and wrote 0.000 MB - ]\r\n\033[1mdone")
     assert stacks(data.save(path, pipe=True)) == {("app+0x1",): 3000}
     assert "2>&1" in attempt("top", path).stderr
 
