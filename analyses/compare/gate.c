@@ -12,6 +12,9 @@ const char *outcome_name(enum outcome outcome)
 
 static void add_finding(struct gate *gate, struct finding finding)
 {
+	// The gate outlives the profiles that these lie in.
+	finding.subject = arena_text(&gate->arena, text_of(finding.subject));
+	finding.file = finding.file ? arena_text(&gate->arena, text_of(finding.file)) : NULL;
 	gate->outcome = MAX(gate->outcome, finding.outcome);
 	vec_push(&gate->findings, finding);
 }
