@@ -4,7 +4,7 @@
 
 enum {
 	PIECES = 50000, // a share of the total smaller than one in so many is not split further
-	DEEPEST = 1024,
+	DEEPEST = 256, // a longer chain of callers is cut there
 };
 
 #define UNREACHED UINT32_MAX
