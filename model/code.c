@@ -4,6 +4,9 @@
 // A module and an address share one 64-bit key when they fit. Sign extension lets kernel addresses in.
 enum { ADDRESS_BITS = 48, MODULE_BITS = 64 - ADDRESS_BITS };
 
+#define FUNCTION_IDENTITY offsetof(struct function, line)
+#define LOCATION_PLACE offsetof(struct location, first_inlined)
+
 module_id profile_module(struct profile *profile, struct module module)
 {
 	if (!module.path && !module.identity)
@@ -22,20 +25,40 @@ module_id profile_module(struct profile *profile, struct module module)
 	return (module_id)profile->modules.len - 1;
 }
 
+static bool is_function(struct profile *profile, function_id id, const struct function *function)
+{
+	struct function *known = &profile->functions.at[id];
+	if (memcmp(known, function, FUNCTION_IDENTITY))
+		return false;
+	known->line = known->line ? known->line : function->line;
+	return true;
+}
+
+// Most names have one function, and most functions of a named format one location. Those are found through arrays,
+// which are read and filled in order, and only the others through an index, which is touched all over.
+static uint32_t *first_of(vec_u32 *firsts, uint32_t owner)
+{
+	vec_extend(firsts, (size_t)owner + 1);
+	return &firsts->at[owner];
+}
+
 function_id profile_function(struct profile *profile, struct function function)
 {
-	const size_t identity = offsetof(struct function, line);
 	if (function.symbol == function.name)
 		function.symbol = 0;
-	struct index_search search = index_search(&profile->function_index, hash_bytes(&function, identity));
-	for (function_id id; index_next(&search, &id);) {
-		struct function *known = &profile->functions.at[id];
-		if (!memcmp(known, &function, identity)) {
-			known->line = known->line ? known->line : function.line;
-			return id;
-		}
+	uint32_t *first = first_of(&profile->first_function, function.name);
+	if (!*first) {
+		*first = (uint32_t)profile->functions.len + 1;
+	} else if (is_function(profile, *first - 1, &function)) {
+		return *first - 1;
+	} else {
+		struct index_search search =
+			index_search(&profile->function_index, hash_bytes(&function, FUNCTION_IDENTITY));
+		for (function_id id; index_next(&search, &id);)
+			if (is_function(profile, id, &function))
+				return id;
+		index_insert(&search, profile->functions.len);
 	}
-	index_insert(&search, profile->functions.len);
 	vec_push(&profile->functions, function);
 	return (function_id)profile->functions.len - 1;
 }
@@ -46,27 +69,34 @@ static location_id append_location(struct profile *profile, struct location loca
 	return (location_id)profile->locations.len - 1;
 }
 
-static bool same_inlined_calls(const struct profile *profile, const struct location *location,
+static inline bool is_location(const struct profile *profile, location_id id, const struct location *location,
 			       const struct inlined_call *calls, size_t count)
 {
-	return location->inlined_count == count &&
-	       (!count || !memcmp(profile->inlined.at + location->first_inlined, calls, count * sizeof *calls));
+	const struct location *known = &profile->locations.at[id];
+	return !memcmp(known, location, LOCATION_PLACE) && known->inlined_count == count &&
+	       (!count || !memcmp(profile->inlined.at + known->first_inlined, calls, count * sizeof *calls));
 }
 
 static location_id intern_location(struct profile *profile, struct location location, const struct inlined_call *calls,
 				   size_t count)
 {
-	const size_t place = offsetof(struct location, first_inlined);
-	uint64_t hash = hash_bytes(&location, place) + (count ? hash_bytes(calls, count * sizeof *calls) : 0);
-	struct index_search search = index_search(&profile->location_index, hash);
-	for (location_id id; index_next(&search, &id);)
-		if (!memcmp(&profile->locations.at[id], &location, place) &&
-		    same_inlined_calls(profile, &profile->locations.at[id], calls, count))
-			return id;
+	uint32_t *first = first_of(&profile->first_location, location.function);
+	if (!*first) {
+		*first = (uint32_t)profile->locations.len + 1;
+	} else if (is_location(profile, *first - 1, &location, calls, count)) {
+		return *first - 1;
+	} else {
+		uint64_t hash =
+			hash_bytes(&location, LOCATION_PLACE) + (count ? hash_bytes(calls, count * sizeof *calls) : 0);
+		struct index_search search = index_search(&profile->location_index, hash);
+		for (location_id id; index_next(&search, &id);)
+			if (is_location(profile, id, &location, calls, count))
+				return id;
+		index_insert(&search, profile->locations.len);
+	}
 	location.first_inlined = (uint32_t)profile->inlined.len;
 	location.inlined_count = (uint32_t)count;
 	vec_append(&profile->inlined, calls, count);
-	index_insert(&search, profile->locations.len);
 	return append_location(profile, location);
 }
 

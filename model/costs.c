@@ -217,10 +217,24 @@ void samples_deinit(struct samples *samples)
 	index_deinit(&samples->stack_index);
 }
 
-uint32_t profile_add_arc(struct profile *profile, struct arc arc)
+static struct arc as_needed(const struct profile *profile, struct arc arc)
 {
 	arc.thread = profile->needs & WITH_THREADS ? arc.thread : 0;
 	arc.cpu = profile->needs & WITH_CPUS ? arc.cpu : NO_CPU;
+	return arc;
+}
+
+uint32_t profile_append_arc(struct profile *profile, struct arc arc)
+{
+	if (profile->arcs.len >= UINT32_MAX)
+		mem_exhausted();
+	vec_push(&profile->arcs, as_needed(profile, arc));
+	return (uint32_t)profile->arcs.len - 1;
+}
+
+uint32_t profile_add_arc(struct profile *profile, struct arc arc)
+{
+	arc = as_needed(profile, arc);
 	uint64_t hash = hash_u64(hash_u64(pair_key(arc.site, arc.callee)) ^ pair_key(arc.thread, arc.cpu));
 	struct index_search search = index_search(&profile->arc_index, hash);
 	for (uint32_t id; index_next(&search, &id);) {
@@ -232,8 +246,7 @@ uint32_t profile_add_arc(struct profile *profile, struct arc arc)
 		}
 	}
 	index_insert(&search, profile->arcs.len);
-	vec_push(&profile->arcs, arc);
-	return (uint32_t)profile->arcs.len - 1;
+	return profile_append_arc(profile, arc);
 }
 
 void profile_charge_arc(struct profile *profile, uint32_t arc, event_id event, struct tally tally)

@@ -44,6 +44,8 @@ void profile_deinit(struct profile *profile)
 	index_deinit(&profile->location_index);
 	index_deinit(&profile->arc_index);
 	map_deinit(&profile->address_index);
+	vec_free(&profile->first_function);
+	vec_free(&profile->first_location);
 	arena_deinit(&profile->arena);
 	*profile = (struct profile){0};
 }

@@ -297,6 +297,7 @@ struct profile {
 	struct arena arena;
 	struct index string_index, module_index, function_index, location_index, arc_index;
 	struct map address_index;
+	vec_u32 first_function, first_location; // by name and by function; plus one
 	location_id idle_root;
 };
 
@@ -377,6 +378,8 @@ static inline const struct function *profile_function_at(const struct profile *p
 
 // Finds or adds the arc, adds its calls, and gives its index. Set `cpu` to NO_CPU where there is none.
 uint32_t profile_add_arc(struct profile *profile, struct arc arc);
+// The same without the search, for a source that seldom repeats an arc. Equal arcs add up wherever they are read.
+uint32_t profile_append_arc(struct profile *profile, struct arc arc);
 void profile_charge_arc(struct profile *profile, uint32_t arc, event_id event, struct tally tally);
 
 // The inclusive cost of the arc's calls.

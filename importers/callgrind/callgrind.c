@@ -224,7 +224,8 @@ static void file_state_deinit(struct file_state *file)
 {
 	map_deinit(&file->objects);
 	map_deinit(&file->files);
-	map_deinit(&file->functions);
+	map_deinit(&file->function_runs);
+	vec_free(&file->functions);
 }
 
 static bool read_file(struct reader *r, struct input *in)

@@ -192,7 +192,9 @@ static void hold_self_cost(struct reader *r, size_t count)
 static void add_arc(struct reader *r, location_id site, function_id callee, uint64_t calls, size_t count)
 {
 	struct arc arc = {site, callgrind_entry_of(r, callee), r->part.thread, r->part.cpu, calls};
-	uint32_t index = profile_add_arc(r->profile, arc);
+	// Valgrind gives a call once in a part. Xdebug gives it each time that it is made.
+	bool is_new = r->file.writer == WRITER_CALLGRIND && r->parts <= 1;
+	uint32_t index = (is_new ? profile_append_arc : profile_add_arc)(r->profile, arc);
 	for (size_t i = 0; i < count; i++)
 		if (r->row.at[i])
 			profile_charge_arc(r->profile, index, r->columns.at[i].event,

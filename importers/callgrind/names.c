@@ -5,6 +5,8 @@
 // Places in `function_names` before those of ids.
 enum { NO_NAME, PLAIN_FUNCTION, PLAIN_CALLEE, FIRST_ID };
 
+enum { IDS_PER_RUN = 32 };
+
 static bool take_id(struct reader *r, struct text *name, uint64_t *id)
 {
 	struct text rest = *name;
@@ -85,13 +87,24 @@ static struct function_name define_function(struct reader *r, struct text name, 
 	return defined;
 }
 
+// Most writers count up, so ids that follow one another get places that do too.
+static uint64_t *function_with_id(struct file_state *file, uint64_t id)
+{
+	uint64_t *run = map_at(&file->function_runs, id / IDS_PER_RUN);
+	if (!*run) {
+		vec_extend(&file->functions, file->functions.len + IDS_PER_RUN);
+		*run = file->functions.len;
+	}
+	return &file->functions.at[*run - IDS_PER_RUN + id % IDS_PER_RUN];
+}
+
 uint32_t callgrind_name_function(struct reader *r, struct text name, bool is_callee)
 {
 	vec_extend(&r->function_names, FIRST_ID);
 	uint64_t id;
 	uint32_t place = is_callee ? PLAIN_CALLEE : PLAIN_FUNCTION;
 	if (take_id(r, &name, &id)) {
-		uint64_t *known = map_at(&r->file.functions, id);
+		uint64_t *known = function_with_id(&r->file, id);
 		r->undefined_ids += !*known && !name.len;
 		if (!*known) {
 			vec_push(&r->function_names, (struct function_name){0});

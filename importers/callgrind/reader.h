@@ -97,7 +97,9 @@ struct file_state {
 	bool beyond_cachegrind; // it has lines that cachegrind never writes
 	bool has_command, has_summary, has_objects;
 	uint64_t promised_parts, parts;
-	struct map objects, files, functions; // from an id to a module, a string or a function name, plus one
+	struct map objects, files; // from an id to a module or a string, plus one
+	vec_u64 functions; // the same for function names, in runs of ids
+	struct map function_runs; // where each run ends
 };
 
 struct reader {
