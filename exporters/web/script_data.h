@@ -7,8 +7,9 @@
 enum { LONGEST_NAME = 300 }; // characters
 
 // Defines `name` as the contents of a file, which is given from the top of the source tree.
-#define EMBED_FILE(name, path)                                                                   \
-	__asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection"); \
+#define EMBED_FILE(name, path)                                                                           \
+	__asm__(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n" #name ":\n.incbin \"" path \
+		"\"\n.byte 0\n.popsection");                                                             \
 	extern const char name[] __attribute__((visibility("hidden"))) /* NOLINT(bugprone-macro-parentheses) */
 
 // Control characters are spelled out and very long text is cut. NULL is null.
