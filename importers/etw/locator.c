@@ -62,8 +62,8 @@ void locator_init(struct locator *locator, struct spans *spans, struct images *i
 	locator->cache_bits = FEWEST_CACHE_BITS;
 	while (locator->cache_bits < MOST_CACHE_BITS && stack_count >> locator->cache_bits >= 4)
 		locator->cache_bits++;
-	locator->locations = mem_zeroed((size_t)1 << locator->cache_bits, sizeof *locator->locations);
-	locator->stacks = mem_zeroed((size_t)2 << locator->cache_bits, sizeof *locator->stacks);
+	locator->locations = mem_table((size_t)1 << locator->cache_bits, sizeof *locator->locations);
+	locator->stacks = mem_table((size_t)2 << locator->cache_bits, sizeof *locator->stacks);
 	vec_extend(&locator->code, roster->processes.all.len);
 	add_modules(locator, roster);
 	list_changes(locator);

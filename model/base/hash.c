@@ -5,9 +5,7 @@ enum { FIRST_CAPACITY = 16 };
 void index_grow(struct index *index)
 {
 	size_t capacity = MAX(index->capacity * 2, FIRST_CAPACITY);
-	// Cleared by writing: reading fresh zero pages first would fault each of them twice.
-	struct index_slot *slots = mem_alloc(capacity, sizeof *slots);
-	memset(slots, 0, capacity * sizeof *slots);
+	struct index_slot *slots = mem_table(capacity, sizeof *slots);
 	for (size_t i = 0; i < index->capacity; i++) {
 		if (!index->slots[i].id_plus_one)
 			continue;
@@ -41,8 +39,7 @@ void map_grow(struct map *map)
 		grown.used += map->slots[i].value != 0;
 	while (grown.capacity < grown.used * 3)
 		grown.capacity *= 2;
-	grown.slots = mem_alloc(grown.capacity, sizeof *grown.slots);
-	memset(grown.slots, 0, grown.capacity * sizeof *grown.slots);
+	grown.slots = mem_table(grown.capacity, sizeof *grown.slots);
 	for (size_t i = 0; i < map->capacity; i++)
 		if (map->slots[i].value)
 			*map_probe(&grown, map->slots[i].key) = map->slots[i];

@@ -7,6 +7,7 @@
 
 // The unused end of a huge page is resident too, which smaller blocks do not repay.
 enum { LEAST_FOR_HUGE_PAGES = 16 << 20 };
+enum { LEAST_TO_POPULATE = 64 << 10 };
 
 static void (*exhaustion_handler)(void);
 
@@ -48,6 +49,17 @@ void *mem_alloc(size_t count, size_t size)
 void *mem_zeroed(size_t count, size_t size)
 {
 	return checked(calloc(MAX(count, 1), size), count * size);
+}
+
+// A fresh page that is read before it is written faults twice. Mapping all of them in one call is cheaper than even
+// one fault each.
+void *mem_table(size_t count, size_t size)
+{
+	char *table = mem_zeroed(count, size);
+	size_t before = (uintptr_t)table % (size_t)getpagesize();
+	if (count * size >= LEAST_TO_POPULATE)
+		madvise(table - before, before + count * size, MADV_POPULATE_WRITE);
+	return table;
 }
 
 void *mem_resize(void *block, size_t count, size_t size)

@@ -27,6 +27,8 @@ _Noreturn void mem_exhausted(void);
 
 __attribute__((returns_nonnull)) void *mem_alloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *mem_zeroed(size_t count, size_t size);
+// Zeroed too, for a table that will be read and written all over.
+__attribute__((returns_nonnull)) void *mem_table(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *mem_resize(void *block, size_t count, size_t size);
 __attribute__((returns_nonnull)) PRINTF_LIKE(1, 2) char *mem_printf(const char *format, ...);
 __attribute__((returns_nonnull)) PRINTF_LIKE(1, 0) char *mem_vprintf(const char *format, va_list args);
