@@ -24,6 +24,7 @@ struct grouper {
 	vec_u32 group_of_location, group_of_function;
 	struct keyset groups, contexts;
 	struct map row_of_pair; // plus one
+	bool contexts_in_turn; // no context comes back, so no row has to be found again
 	struct group *state;
 	struct place last_place; // the context of this place is `last_context`
 	uint32_t last_context;
@@ -103,7 +104,9 @@ static struct group *enter_group(struct grouper *g, struct place place, uint64_t
 	struct group *group = &g->state[number];
 	release_held_cost(g, group);
 	if (group->tag >> 32 != context) {
-		uint64_t only = 0, *row = g->keys & ~FRAME_KEYS ? map_at(&g->row_of_pair, pair_key(number, context)) : &only;
+		uint64_t only = 0, *row = g->keys & ~FRAME_KEYS && !g->contexts_in_turn
+						  ? map_at(&g->row_of_pair, pair_key(number, context))
+						  : &only;
 		if (!*row) {
 			vec_push(&out->rows, (struct hotspot){.place = place});
 			vec_extend(&out->figures, out->rows.len * out->event_count);
@@ -115,13 +118,30 @@ static struct group *enter_group(struct grouper *g, struct place place, uint64_t
 	return group;
 }
 
+// A group looks for its row each time the context changes, so with whole stacks each context is taken in one go.
+static vec_keyed rows_by_context(struct grouper *g)
+{
+	vec_keyed order = {0};
+	for (size_t row = 0; row < g->profile->samples.rows.len; row++) {
+		const struct sample *sample = &g->profile->samples.rows.at[row];
+		vec_push(&order,
+			 (struct keyed){context_of(g, (struct place){0, sample->thread, sample->labels, sample->cpu}),
+					row});
+	}
+	sort_keyed(order.at, order.len);
+	return order;
+}
+
 static void add_samples(struct grouper *g, bool whole_stacks, size_t group_count)
 {
 	const struct samples *samples = &g->profile->samples;
 	const uint32_t *const group_of_location = g->group_of_location.at;
 	struct group *const groups = g->state; // the first is never entered, so it stands for any that is not found yet
 	uint32_t number = 0;
-	VEC_EACH(sample, &samples->rows) {
+	SCOPED_VEC vec_keyed order = whole_stacks && g->keys & ~FRAME_KEYS ? rows_by_context(g) : (vec_keyed){0};
+	g->contexts_in_turn = order.len && !g->profile->arcs.len;
+	for (size_t turn = 0; turn < samples->rows.len; turn++) {
+		const struct sample *sample = &samples->rows.at[order.len ? order.at[turn].value : turn];
 		uint32_t column = g->column_of_event[sample->event];
 		if (column == NOT_CHOSEN)
 			continue;
@@ -173,8 +193,13 @@ static void take_stated_costs(struct grouper *g, const vec_event *events)
 	VEC_EACH(arc, &g->profile->arcs)
 		if (!arc->site)
 			add_arc_costs(g, arc, arc->callee, events);
-	VEC_EACH(figures, &g->out->figures)
+	for (size_t i = 0; i < g->out->figures.len; i++) {
+		struct figures *figures = &g->out->figures.at[i];
 		figures->inclusive = MAX(figures->inclusive, figures->self.cost);
+		if (g->profile->functions_joined)
+			figures->inclusive =
+				MIN(figures->inclusive, g->profile->events.at[events->at[i % events->len]].total.cost);
+	}
 }
 
 // Self cost plus the calls that leave both the group and their cycle. What calls back into the group counts twice.
@@ -218,7 +243,7 @@ struct hotspots hotspots_compute(struct profile *profile, const struct keys *key
 	for (uint32_t column = 0; column < events->len; column++)
 		columns[events->at[column]] = column;
 	size_t most_groups = 1 + (keys->bits & FINER_THAN_FUNCTIONS ? profile->locations.len : profile->functions.len);
-SCOPED_FREE struct group *state = mem_zeroed(most_groups, sizeof *state);
+	SCOPED_FREE struct group *state = mem_zeroed(most_groups, sizeof *state);
 	struct grouper g = {profile, keys->bits, &out, columns, .state = state};
 	vec_extend(&g.group_of_location, profile->locations.len);
 	vec_extend(&g.group_of_function, profile->functions.len);

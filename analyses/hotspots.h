@@ -15,7 +15,7 @@ struct hotspot {
 };
 
 struct hotspots {
-	VEC(struct hotspot) rows; // in order of first appearance
+	VEC(struct hotspot) rows;
 	VEC(struct figures) figures; // for each row, one for each event
 	size_t event_count;
 	bool has_inclusive, has_calls;

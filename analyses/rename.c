@@ -93,5 +93,6 @@ bool rename_functions(struct profile *profile, const struct selection *selection
 		target[id] = joined ? joined : id;
 	}
 	redirect_functions(profile, target, count);
+	profile->functions_joined = true;
 	return true;
 }

@@ -258,6 +258,7 @@ struct profile {
 	unsigned jobs; // threads that work on it may use; 0 counts as 1
 	bool partial; // read from a cut or unfinished capture
 	bool states_inclusive; // see struct arc
+	bool functions_joined; // the stated costs of those may overlap
 	bool estimated; // the costs of calls are estimates, as gprof's are
 	bool roots_unchecked; // stacks may be broken without being flagged: judge them by their names
 	bool all_cpus; // every processor was sampled throughout, so samples give utilisation
