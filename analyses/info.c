@@ -30,7 +30,12 @@ static void add_counters(const struct profile *profile, const vec_counter *count
 	vec_push(&report->groups, group);
 	VEC_EACH(counter, counters) {
 		const char *name = profile_text(profile, counter->name);
-		report_add_field(report, group, (struct column){name, title_for(report, prefix, name), VALUE_COUNT},
+		struct text words = text_of(name);
+		bool is_time = text_ends(words, "_ns");
+		words.len -= is_time ? strlen("_ns") : 0;
+		bool said_above = text_is(words, "cpus") || text_is(words, "samples") || text_is(words, "lost_events");
+		const char *title = said_above ? NULL : title_for(report, prefix, arena_text(&report->arena, words));
+		report_add_field(report, group, (struct column){name, title, is_time ? VALUE_COST : VALUE_COUNT, "ns"},
 				 cell_number(counter->value));
 	}
 }
@@ -154,9 +159,14 @@ static void add_modules(const struct profile *profile, const vec_event *events, 
 		cost->cost += sample->weight;
 		cost->samples += sample->count;
 	}
+	// A mapping that holds no frame and has no identity is data, such as a stack.
+	SCOPED_FREE bool *has_frames = mem_zeroed(profile->modules.len, sizeof *has_frames);
+	VEC_EACH(location, &profile->locations)
+		has_frames[location->module] = true;
 	SCOPED_VEC vec_keyed order = {0};
-	for (module_id module = 1; module < profile->modules.len; module++)
-		vec_push(&order, (struct keyed){~costs[module].cost, module});
+	for (module_id id = 1; id < profile->modules.len; id++)
+		if (has_frames[id] || profile->modules.at[id].identity || profile->modules.at[id].kind == MODULE_PE)
+			vec_push(&order, (struct keyed){~costs[id].cost, id});
 	sort_keyed(order.at, order.len);
 
 	struct table *table = report_add_table(report, "modules", "");

@@ -21,7 +21,8 @@ void report_begin(struct report *report, const struct profile *profile, event_id
 	if (strcmp(unit, "count") && strcmp(unit, "bytes") && !unit_in_ns(unit))
 		heading = arena_printf(arena, "%s %s", heading, unit);
 	if (event->counts_samples)
-		heading = arena_printf(arena, "%s in %s samples", heading, figure_count(event->total.samples).text);
+		heading = arena_printf(arena, "%s in %s sample%s", heading, figure_count(event->total.samples).text,
+				       event->total.samples == 1 ? "" : "s");
 	report->heading = heading;
 }
 

@@ -2,33 +2,20 @@
 import captures
 from harness import PROFKIT
 
-VIEWS = [
-    "info",
-    "top --by module",
-    "top --by class",
-    "top --by process,module --matrix",
-    "top --by thread,function",
-    "top --by cpu",
-    "top --by address",
-    "top --focus runtime.mallocgc",
-    "top --hide ^runtime",
-    "top --rename ^cmd/compile/internal/=",
-    "top --time 1..20",
-    "tree",
-    "tree --bottom-up",
-    "cpus",
-    "calls",
-    "annotate",
-]
+VIEWS = """info, top --by module, top --by class, top --by process,module --matrix, top --by thread,function,
+    top --by cpu, top --by address, top --focus runtime.mallocgc, top --hide ^runtime,
+    top --rename ^cmd/compile/internal/=, top --time 1..20, tree, tree --bottom-up, calls, cpus"""
+
+
+def beside(bench, name, path, view, plain):
+    peer = [PROFKIT, *plain.split(), path]
+    bench.compare(f"{name}: `{view}`", [*view.split(), path], peer, f"profkit {plain}", speed=0.5)
 
 
 def run(bench):
-    if not bench.has("perf", "go"):
-        return
-    wide = captures.wide(bench)
-    # The last two load line tables, which `top --by line` does too.
-    for view in VIEWS:
-        peer = "top --by line" if view in ("calls", "annotate") else "top"
-        bench.compare(
-            f"wide: `{view}`", [*view.split(), wide], [PROFKIT, *peer.split(), wide], f"profkit {peer}", speed=0.5
-        )
+    if bench.has("perf", "go"):
+        for view in " ".join(VIEWS.split()).split(", "):
+            beside(bench, "wide", captures.wide(bench), view, "top")
+    # Go's own programs have no line tables.
+    if bench.has("perf", "python3-dbg"):
+        beside(bench, "DWARF", captures.dwarf(bench), "annotate", "top --by line")
