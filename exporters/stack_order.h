@@ -15,7 +15,7 @@ void stack_order_deinit(struct stack_order *order);
 enum { LOOK_AHEAD = 8 };
 
 // In this order the stacks lie all over memory: call it at each step of a walk through `distinct`.
-static inline void stack_order_prefetch(const struct stack_order *order, const struct samples *samples, size_t place)
+PREFETCHER void stack_order_prefetch(const struct stack_order *order, const struct samples *samples, size_t place)
 {
 	if (place + 2 * LOOK_AHEAD >= order->distinct.len)
 		return;

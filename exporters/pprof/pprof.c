@@ -115,9 +115,9 @@ static bool pprof_write(struct profile *profile, const struct export_options *op
 	VEC_EACH(event, &profile->events)
 		if (MAX(event->total.cost, event->total.samples) > INT64_MAX)
 			return fail(err,
-				    "%s: the total of `%s` is more than pprof's signed 64 bits hold; convert to "
+				    "the total of `%s` is more than pprof's signed 64 bits hold; convert to "
 				    "callgrind instead",
-				    options->title, profile_text(profile, event->name));
+				    profile_text(profile, event->name));
 	unfold_graph(profile);
 	struct pprof_columns columns = lay_out_columns(profile);
 	SCOPED(pprof_locations_deinit)

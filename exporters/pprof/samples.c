@@ -1,4 +1,5 @@
 // The samples of a pprof file, with their labels.
+#include "exporters/parts.h"
 #include "exporters/pprof/writer.h"
 
 struct context {
@@ -10,6 +11,7 @@ struct context {
 struct pprof_rows pprof_group_rows(const struct profile *profile, const struct pprof_locations *locations)
 {
 	struct pprof_rows rows = {stack_order_of(profile, locations->ids)};
+	vec_reserve(&rows.order, profile->samples.rows.len);
 	for (size_t i = 0; i < profile->samples.rows.len; i++) {
 		const struct sample *row = &profile->samples.rows.at[i];
 		struct context context = {row->thread, row->labels, row->cpu, row->flags};
@@ -104,39 +106,77 @@ static struct text *encode_contexts(struct pprof_writer *writer, const struct ke
 	return encoded;
 }
 
-static void put_stack(struct output *out, const struct samples *samples, stack_id stack, const uint32_t *ids)
+enum { ROWS_PER_PART = 8192 };
+
+struct sample_writer {
+	const struct samples *samples;
+	const struct pprof_rows *rows;
+	const struct pprof_columns *columns;
+	const uint32_t *location_ids;
+	const struct text *contexts;
+};
+
+// A part begins with the first message that begins in its stretch of rows.
+static size_t first_row_of(const vec_keyed *order, size_t part)
 {
-	const location_id *frames = samples_frames(samples, stack);
-	for (uint32_t i = 0, depth = samples_depth(samples, stack); i < depth; i++)
-		put_varint(out, ids[frames[i]]);
+	size_t row = MIN(part * ROWS_PER_PART, order->len);
+	while (row && row < order->len && order->at[row].key == order->at[row - 1].key)
+		row++;
+	return row;
+}
+
+static void encode_stack(const struct sample_writer *w, stack_id stack, struct output *out)
+{
+	const location_id *frames = samples_frames(w->samples, stack);
+	out->used = 0;
+	for (uint32_t i = 0, depth = samples_depth(w->samples, stack); i < depth; i++)
+		put_varint(out, w->location_ids[frames[i]]);
+}
+
+static void write_part(const void *context, size_t part, struct output *out)
+{
+	const struct sample_writer *w = context;
+	const struct keyed *order = w->rows->order.at;
+	SCOPED_FREE uint64_t *values = mem_zeroed(w->columns->count, sizeof *values);
+	SCOPED(output_deinit) struct output message, stack, numbers;
+	output_open_memory(&message);
+	output_open_memory(&stack);
+	output_open_memory(&numbers);
+	uint64_t encoded_place = UINT64_MAX;
+	for (size_t i = first_row_of(&w->rows->order, part), end = first_row_of(&w->rows->order, part + 1); i < end;
+	     i++) {
+		const struct sample *row = &w->samples->rows.at[order[i].value],
+				    *ahead = &w->samples->rows.at[order[MIN(i + 2 * LOOK_AHEAD, end - 1)].value];
+		__builtin_prefetch(&ahead->weight);
+		__builtin_prefetch(&ahead->event);
+		struct pprof_event_columns of = w->columns->of_event[row->event];
+		values[of.cost] += row->weight;
+		values[of.count] += of.count == of.cost ? 0 : row->count;
+		if (i + 1 < end && order[i + 1].key == order[i].key)
+			continue;
+
+		if (encoded_place != order[i].key >> 32) {
+			encoded_place = order[i].key >> 32;
+			stack_order_prefetch(&w->rows->stacks, w->samples, encoded_place);
+			encode_stack(w, w->rows->stacks.distinct.at[encoded_place], &stack);
+		}
+		struct output kept = stack; // writing a field empties its body
+		put_nested_field(&message, PPROF_SAMPLE_LOCATION, &kept);
+		for (size_t column = 0; column < w->columns->count; column++) {
+			put_varint(&numbers, values[column]);
+			values[column] = 0;
+		}
+		put_nested_field(&message, PPROF_SAMPLE_VALUE, &numbers);
+		put_text(&message, w->contexts[(uint32_t)order[i].key]);
+		put_nested_field(out, PPROF_SAMPLE, &message);
+	}
 }
 
 void pprof_write_samples(struct pprof_writer *writer, const struct pprof_rows *rows,
 			 const struct pprof_columns *columns, const struct pprof_locations *locations)
 {
-	const struct samples *samples = &writer->profile->samples;
 	SCOPED(arena_deinit) struct arena arena = {0};
-	const struct text *contexts = encode_contexts(writer, &rows->contexts, &arena);
-	uint64_t *values = arena_array(&arena, columns->count, sizeof *values);
-	const struct keyed *order = rows->order.at;
-	for (size_t i = 0; i < rows->order.len; i++) {
-		__builtin_prefetch(&samples->rows.at[order[MIN(i + LOOK_AHEAD, rows->order.len - 1)].value]);
-		stack_order_prefetch(&rows->stacks, samples, order[i].key >> 32);
-		const struct sample *row = &samples->rows.at[order[i].value];
-		struct pprof_event_columns of = columns->of_event[row->event];
-		values[of.cost] += row->weight;
-		values[of.count] += of.count == of.cost ? 0 : row->count;
-		if (i + 1 < rows->order.len && order[i + 1].key == order[i].key)
-			continue;
-
-		put_stack(&writer->inner, samples, rows->stacks.distinct.at[order[i].key >> 32], locations->ids);
-		put_nested_field(&writer->message, PPROF_SAMPLE_LOCATION, &writer->inner);
-		for (size_t column = 0; column < columns->count; column++) {
-			put_varint(&writer->inner, values[column]);
-			values[column] = 0;
-		}
-		put_nested_field(&writer->message, PPROF_SAMPLE_VALUE, &writer->inner);
-		put_text(&writer->message, contexts[(uint32_t)order[i].key]);
-		pprof_end_message(writer, PPROF_SAMPLE);
-	}
+	struct sample_writer w = {&writer->profile->samples, rows, columns, locations->ids,
+				  encode_contexts(writer, &rows->contexts, &arena)};
+	output_in_parts(writer->out, writer->profile->jobs, rows->order.len / ROWS_PER_PART + 1, write_part, &w);
 }
