@@ -16,13 +16,24 @@ static void rank_module(struct health *health, struct unnamed_module candidate)
 	}
 }
 
+// By stack: whether its leaf has no name. Each table is read in order, where samples would jump all over them.
+static bool *stacks_without_names(const struct profile *profile)
+{
+	SCOPED_FREE bool *by_location = mem_alloc(profile->locations.len, sizeof *by_location);
+	for (location_id location = 0; location < profile->locations.len; location++)
+		by_location[location] = profile_function_at(profile, location)->unnamed;
+	bool *by_stack = mem_alloc(profile->samples.stacks.len, sizeof *by_stack);
+	for (stack_id stack = 0; stack < profile->samples.stacks.len; stack++)
+		by_stack[stack] = by_location[*samples_frames(&profile->samples, stack)];
+	return by_stack;
+}
+
 struct health health_of(const struct profile *profile, event_id event)
 {
 	struct health health = {.knows_stacks =
 					profile->shape == SHAPE_STACKS && profile->needs & profile->has & WITH_STACKS};
 	SCOPED_FREE uint64_t *unnamed_in = mem_zeroed(profile->modules.len, sizeof *unnamed_in);
-	// By location first: the table of leaves is small, where functions would be sought all over memory.
-	SCOPED_FREE uint64_t *self = mem_zeroed(profile->locations.len, sizeof *self);
+	SCOPED_FREE bool *unnamed = stacks_without_names(profile);
 	VEC_EACH(sample, &profile->samples.rows) {
 		if (sample->event != event)
 			continue;
@@ -33,14 +44,10 @@ struct health health_of(const struct profile *profile, event_id event)
 		health.busy += sample->weight;
 		health.broken += sample->flags & (SAMPLE_BROKEN | SAMPLE_TRUNCATED) ? sample->weight : 0;
 		health.truncated += sample->flags & SAMPLE_TRUNCATED ? sample->weight : 0;
-		self[profile_leaf(profile, sample)] += sample->weight;
-	}
-	for (location_id location = 0; location < profile->locations.len; location++) {
-		if (!self[location] || !profile_function_at(profile, location)->unnamed)
-			continue;
-		module_id module = profile->locations.at[location].module;
-		health.unnamed += self[location];
-		unnamed_in[module] += self[location];
+		if (unnamed[sample->stack]) {
+			health.unnamed += sample->weight;
+			unnamed_in[profile->locations.at[profile_leaf(profile, sample)].module] += sample->weight;
+		}
 	}
 	for (module_id module = 0; module < profile->modules.len; module++)
 		rank_module(&health, (struct unnamed_module){module, unnamed_in[module]});

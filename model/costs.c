@@ -160,6 +160,21 @@ static inline struct sample *row_to_fold_into(struct samples *samples, const str
 	return NULL;
 }
 
+static inline void drop_unneeded(unsigned needs, struct sample *sample)
+{
+	sample->time = needs & WITH_TIMES ? sample->time : NO_TIME;
+	sample->thread = needs & WITH_THREADS ? sample->thread : 0;
+	sample->labels = needs & WITH_LABELS ? sample->labels : 0;
+	sample->cpu = needs & WITH_CPUS && sample->cpu < LIMIT_CPUS ? sample->cpu : NO_CPU;
+}
+
+void profile_expect_row(const struct profile *profile, struct sample sample)
+{
+	const struct index *index = &profile->samples.row_index;
+	drop_unneeded(profile->needs, &sample);
+	__builtin_prefetch(&index->slots[(uint32_t)fold_hash(&sample) & (index->capacity - 1)]);
+}
+
 void profile_add_sample(struct profile *profile, struct sample sample)
 {
 	// Every figure of a report is a part of this total, so no other sum of samples can overflow.
@@ -167,12 +182,8 @@ void profile_add_sample(struct profile *profile, struct sample sample)
 	profile_sum(profile, &total->cost, sample.weight);
 	profile_sum(profile, &total->samples, sample.count);
 
-	unsigned needs = profile->needs;
-	sample.time = needs & WITH_TIMES ? sample.time : NO_TIME;
-	sample.thread = needs & WITH_THREADS ? sample.thread : 0;
-	sample.labels = needs & WITH_LABELS ? sample.labels : 0;
-	sample.cpu = needs & WITH_CPUS && sample.cpu < LIMIT_CPUS ? sample.cpu : NO_CPU;
-	if (sample.flags & SAMPLE_IDLE && needs & WITH_STACKS && profile->shape == SHAPE_STACKS)
+	drop_unneeded(profile->needs, &sample);
+	if (sample.flags & SAMPLE_IDLE && profile->needs & WITH_STACKS && profile->shape == SHAPE_STACKS)
 		sample.stack = under_idle_root(profile, sample.stack);
 
 	struct sample *row = sample.time == NO_TIME ? row_to_fold_into(&profile->samples, &sample) : NULL;

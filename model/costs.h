@@ -16,6 +16,14 @@ PREFETCHER void profile_expect_sample(const struct profile *profile, stack_id st
 	}
 }
 
+// Where threads or CPUs are needed, a stack has many rows and they are found through an index. This fetches from it.
+static inline bool profile_has_many_rows_per_stack(const struct profile *profile)
+{
+	return profile->samples.row_index.used * 16 > profile->samples.rows.len;
+}
+
+void profile_expect_row(const struct profile *profile, struct sample sample);
+
 enum { STACKS_AT_ONCE = 32 };
 
 // profile_stack for up to STACKS_AT_ONCE stacks, whose frames follow one another. Much faster in a large profile.

@@ -22,11 +22,15 @@ static void fold_switch(const struct entry *entry, struct schedule *schedule)
 		schedule_ready(schedule, entry->time, entry->thread);
 }
 
+static struct sample sample_of(const struct entry *entry, stack_id stack)
+{
+	return (struct sample){entry->time, entry->weight, 1,          stack,       entry->thread,
+			       0,           entry->event,  entry->cpu, entry->flags};
+}
+
 static void fold_sample(const struct entry *entry, stack_id stack, struct schedule *schedule)
 {
-	struct sample sample = {entry->time, entry->weight, 1,          stack,       entry->thread,
-				0,           entry->event,  entry->cpu, entry->flags};
-	profile_add_sample(schedule->profile, sample);
+	profile_add_sample(schedule->profile, sample_of(entry, stack));
 	if (entry->kind == ENTRY_WAIT_SAMPLE)
 		schedule_set_stack(schedule, entry->thread, stack);
 }
@@ -75,6 +79,9 @@ void perf_journal_fold(struct journal *journal, struct folding *folding)
 		const struct entry *entries = journal->entries.at + done;
 		size_t count = MIN(journal->entries.len - done, STACKS_AT_ONCE);
 		intern_stacks(folding, entries, count, &frames, stacks);
+		for (size_t i = 0, next_stack = 0; i < count && profile_has_many_rows_per_stack(schedule->profile); i++)
+			if (entries[i].depth)
+				profile_expect_row(schedule->profile, sample_of(&entries[i], stacks[next_stack++]));
 		for (size_t i = 0, next_stack = 0; i < count; i++) {
 			stack = entries[i].depth ? stacks[next_stack++] : stack;
 			if (entries[i].kind <= ENTRY_WAIT_SAMPLE)

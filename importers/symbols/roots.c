@@ -64,7 +64,10 @@ void flag_broken_stacks(struct profile *profile)
 		return;
 	profile->roots_unchecked = false;
 	SCOPED_FREE uint8_t *roles = mem_zeroed(profile->locations.len, 1);
+	SCOPED_FREE bool *broken = mem_zeroed(profile->samples.stacks.len, sizeof *broken);
+	for (stack_id stack = 1; stack < profile->samples.stacks.len; stack++)
+		broken[stack] = !is_whole(profile, roles, stack);
 	VEC_EACH(sample, &profile->samples.rows)
-		if (!(sample->flags & SAMPLE_IDLE) && sample->stack && !is_whole(profile, roles, sample->stack))
+		if (broken[sample->stack] && !(sample->flags & SAMPLE_IDLE))
 			sample->flags |= SAMPLE_BROKEN;
 }
