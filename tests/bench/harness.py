@@ -65,7 +65,7 @@ class Bench:
         return self.measured[key]
 
     def compare(self, title, ours, peer=None, peer_name=None, speed=2, memory=None, most_mb=None):
-        """One row. `ours` is profkit's arguments, `speed` the least ratio, `memory` the most as a share of the peer's."""
+        """One row. `ours` is profkit's arguments, `speed` the least ratio, `memory` the most share of the peer's."""
         seconds, mb = self.measure([PROFKIT, *ours])
         cells, targets, met = ["", "", "", ""], [], not most_mb or mb <= most_mb
         if peer:

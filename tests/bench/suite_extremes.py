@@ -11,7 +11,11 @@ public class Threads {
     }
 }
 """
-COMPILED = "#include <regex>\n#include <map>\nbool f(std::map<int, std::string> m) { return std::regex_match(m[0], std::regex(m[1])); }\n"
+COMPILED = """
+#include <map>
+#include <regex>
+bool f(std::map<int, std::string> m) { return std::regex_match(m[0], std::regex(m[1])); }
+"""
 JOBS = ["top", "tree", "calls", "convert --to callgrind", "convert --to chrome", "convert --to html"]
 
 
@@ -54,7 +58,8 @@ def run(bench):
             "java",
             "java",
             "-F 10000 -g",
-            f"java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit {captures.program('Threads.java', THREADS)}",
+            f"java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit "
+            f"{captures.program('Threads.java', THREADS)}",
         ),
         ("system-wide", "clang++", "-F 20000 -a -g", compiling),
     ):

@@ -66,7 +66,8 @@ def run_exact_verdicts(bench):
 
 def record_small(bench, folder):
     shell(
-        f"mkdir -p {folder} && for i in $(seq 20); do perf record -q -e cpu-clock -g -o {folder}/$i-0 {build(bench, 0)} 3; "
+        f"mkdir -p {folder} && for i in $(seq 20); do "
+        f"perf record -q -e cpu-clock -g -o {folder}/$i-0 {build(bench, 0)} 3; "
         f"for k in $(seq 24); do cp {folder}/$i-0 {folder}/$i-$k; done; done"
     )
 

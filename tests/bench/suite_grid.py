@@ -17,14 +17,15 @@ MOST_GROWTH = 12
 
 
 def perf_data(bench, scale):
-    node = f"node --perf-basic-prof --no-logfile-per-isolate --logfile=/dev/null {captures.program('deep.js', captures.DEEP_PROGRAM)}"
+    script = captures.program("deep.js", captures.DEEP_PROGRAM)
+    node = f"node --perf-basic-prof --no-logfile-per-isolate --logfile=/dev/null {script}"
     return captures.recording(bench, f"grid-{scale}.data", "-F 10000 -g --sample-cpu", f"{node} {scale / 100}")
 
 
 def perf_peer(job, path):
     report = ["perf", "report", "--stdio", "--no-inline", "-i", path]
     return {
-        "info": ("perf report --stats", ["perf", "report", "--stats", "-i", path]),
+        "info": ("perf report --sort dso", [*report, "--no-children", "-g", "none", "--sort", "dso"]),
         "top": ("perf report", [*report, "--children", "-g", "none"]),
         "calls": ("perf report -g", [*report, "--children", "-g", "caller"]),
         "tree": ("perf report -g", [*report, "--children", "-g", "caller"]),
@@ -163,7 +164,8 @@ def run(bench):
                 continue
             seconds = [bench.measure([PROFKIT, *arguments(job, path)], budget=0.3)[0] for path in (small, usual, large)]
             growth = seconds[2] / seconds[1]
-            title = f"{name}: {job} (small {seconds[0] * 1000:.0f} ms, large {growth:.1f}x{'' if growth <= allowed else ' **missed**'})"
+            mark = "" if growth <= allowed else " **missed**"
+            title = f"{name}: {job} (small {seconds[0] * 1000:.0f} ms, large {growth:.1f}x{mark})"
             peer_name, peer = peer_for(job, usual) if peer_for else (None, None)
             bench.compare(title, arguments(job, usual), peer, peer_name)
             bench.misses += [title] * (growth > allowed)

@@ -42,12 +42,12 @@ static void print_snapshot(int signal, siginfo_t *info, void *context)
 NOT_INLINED static void leaf(void)
 {
 	if (size)
-		__builtin_trap();
+		__builtin_trap(); // NOLINT(bugprone-signal-handler): stopping there is the point
 }
 
 NOT_INLINED static void varying_frame(void)
 {
-	char *volatile room = alloca((size_t)size);
+	char *volatile room = alloca((size_t)size); // NOLINT(bugprone-signal-handler): it only moves the stack pointer
 	leaf();
 	room[0] = 0;
 }
