@@ -209,7 +209,8 @@ static void apply_link_addresses(struct profile *profile, const struct module_wo
 	SCOPED_FREE bool *sampled = mem_zeroed(profile->locations.len, sizeof *sampled);
 	VEC_EACH(sample, &profile->samples.rows)
 		sampled[profile_leaf(profile, sample)] = true;
-	for (const struct module_work *work = works; work < works + count; work++) {
+	for (size_t module = 0; module < count; module++) {
+		const struct module_work *work = &works[module];
 		for (size_t i = 0; work->job.link_addresses && i < work->job.count; i++) {
 			struct link_address address = work->job.link_addresses[i];
 			size_t id = work->locations.at[i].value;

@@ -1,6 +1,7 @@
 """Fresh recordings, against what perf itself reads in them."""
 import os
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -153,8 +154,10 @@ def test_the_counts_of_perf_stat_are_said_to_be_no_samples(tmp_path):
 def test_a_sleep_shows_under_off_cpu_and_a_spin_under_cpu_clock(tmp_path, program, options):
     if reason := why_recording_fails("-a"):
         skip(f"perf cannot watch the kernel here: {reason}")
-    path = recorded(tmp_path, f"-e cpu-clock/period=2000000/ {options} --call-graph dwarf,2048", program, "sleep")
-    waits, work = (costs(path, "--event", event, "--process", "^tasks$", value="inclusive")
+    # Under a name of its own: a recording of the whole system also sees other tests that run the program.
+    own = shutil.copy(program, tmp_path / f"nap{os.getpid()}")
+    path = recorded(tmp_path, f"-e cpu-clock/period=2000000/ {options} --call-graph dwarf,2048", own, "sleep")
+    waits, work = (costs(path, "--event", event, "--process", f"^{own.name}$", value="inclusive")
                    for event in ("off-cpu", "cpu-clock/period=2000000/"))
     # The timer starts just before the switch, and a busy machine is slow to let the thread run again.
     assert 250e6 < waits["doze"] < 2000e6 and "spin" not in waits
