@@ -51,6 +51,7 @@ enum pprof_sample_field {
 	PPROF_SAMPLE_VALUE,
 	PPROF_SAMPLE_LABEL,
 	PPROF_SAMPLE_FLAGS = PPROF_OWN, // bit n stands for pprof_flags[n]
+	PPROF_SAMPLE_ZERO, // repeated: a column, plus one, that has a row here even if its value is 0
 };
 
 enum pprof_label_field {

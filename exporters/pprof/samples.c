@@ -152,6 +152,8 @@ static void write_part(const void *context, size_t part, struct output *out)
 		struct pprof_event_columns of = w->columns->of_event[row->event];
 		values[of.cost] += row->weight;
 		values[of.count] += of.count == of.cost ? 0 : row->count;
+		if (!row->weight)
+			put_integer_field(&message, PPROF_SAMPLE_ZERO, of.cost + 1);
 		if (i + 1 < end && order[i + 1].key == order[i].key)
 			continue;
 

@@ -6,6 +6,7 @@ struct column {
 	size_t counts; // the column that counts this one's samples, plus one
 	bool only_counts; // it is no event
 	bool negative; // somewhere; the model has no costs below zero
+	bool zero_is_a_row; // in the current sample, as for a line that never ran
 	event_id id;
 };
 
@@ -175,6 +176,9 @@ static void add_sample(struct sample_reader *samples, struct cursor message)
 			pprof_labels_add(&samples->labels, field.body);
 		else if (field.number == PPROF_SAMPLE_FLAGS && samples->reader->ours)
 			sample.flags = model_flags(field.value);
+		else if (field.number == PPROF_SAMPLE_ZERO && samples->reader->ours &&
+			 field.value - 1 < samples->columns.len)
+			samples->columns.at[field.value - 1].zero_is_a_row = true;
 	}
 	pprof_labels_apply(&samples->labels, &sample);
 	sample.stack = profile_stack(profile, samples->frames.at, samples->frames.len);
@@ -183,14 +187,15 @@ static void add_sample(struct sample_reader *samples, struct cursor message)
 		sample.flags |= SAMPLE_KERNEL;
 
 	for (size_t i = 0; i < samples->columns.len; i++) {
-		const struct column *column = &samples->columns.at[i];
+		struct column *column = &samples->columns.at[i];
 		if (column->negative || column->only_counts)
 			continue;
 		sample.event = column->id;
 		sample.weight = samples->values.at[i];
 		sample.count = column->counts ? samples->values.at[column->counts - 1] : 0;
-		if (sample.weight || sample.count)
+		if (sample.weight || sample.count || column->zero_is_a_row)
 			profile_add_sample(profile, sample);
+		column->zero_is_a_row = false;
 	}
 }
 

@@ -228,3 +228,19 @@ def test_a_call_graph_keeps_its_self_costs_and_formulas(tmp_path):
     stored = convert(graph, tmp_path / "a.pb.gz")
     assert both_costs(stored, "--event", "Sum") == [{"main": 20, "f": 70}, {"main": 90, "f": 70}]
     assert events(stored) == events(graph) and "Estimated" in pprof("-top", stored)
+
+
+@pytest.mark.parametrize("runs", [0, 7])
+def test_lines_that_never_ran_keep_their_rows(tmp_path, runs):
+    source = tmp_path / "a.info"
+    source.write_text(f"SF:a.c\nFN:1,f\nFN:5,g\nFNDA:0,f\nFNDA:{runs},g\nDA:1,0\nDA:2,0\nDA:5,{runs}\n"
+                      "BRDA:2,0,0,-\nBRDA:2,0,1,-\nend_of_record\n")
+    stored = convert(source, tmp_path / "a.pb.gz")
+
+    def lines(path, event):
+        return {row["line"]: row["self"] for row in report("top", path, "--by", "line", "--event", event)["rows"]}
+
+    assert lines(stored, "executions") == {1: 0, 2: 0, 5: runs}
+    for event in events(source):
+        assert lines(stored, event) == lines(source, event)
+    assert pprof_top(stored, unit="count")[0] == costs(source)
