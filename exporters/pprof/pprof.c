@@ -150,4 +150,5 @@ const struct exporter pprof_exporter = {
 	.extension = "pb.gz",
 	.needs = pprof_needs,
 	.write = pprof_write,
+	.shows_two_sides = true,
 };

@@ -244,3 +244,12 @@ def test_lines_that_never_ran_keep_their_rows(tmp_path, runs):
     for event in events(source):
         assert lines(stored, event) == lines(source, event)
     assert pprof_top(stored, unit="count")[0] == costs(source)
+
+
+def test_a_comparison_has_a_sample_type_for_each_side(tmp_path):
+    (tmp_path / "base").write_text("main;f 5\nmain;gone 2\n")
+    (tmp_path / "new").write_text("main;f 9\nmain;added 1\n")
+    both = tmp_path / "both.pb.gz"
+    profkit("diff", tmp_path / "base", tmp_path / "new", "-o", both)
+    assert pprof_top(both, unit="count")[0] == costs(both) == {"f": 9, "added": 1}
+    assert pprof_top(both, "-sample_index=base", unit="count")[0] == {"f": 5, "gone": 2}
