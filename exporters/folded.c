@@ -60,8 +60,12 @@ static uint32_t *number_labels(struct profile *profile, vec_label *labels)
 }
 
 static bool folded_write(struct profile *profile, const struct export_options *options, struct output *out,
-			 __attribute__((unused)) struct error *err)
+			 struct error *err)
 {
+	const struct event *event = &profile->events.at[options->event];
+	if (!event->total.cost)
+		return fail(err, "the total of `%s` is 0, so there are no folded stacks; convert to callgrind instead",
+			    profile_text(profile, event->name));
 	unfold_graph(profile);
 	SCOPED_VEC vec_label labels = {0};
 	SCOPED_FREE uint32_t *numbers = number_labels(profile, &labels);

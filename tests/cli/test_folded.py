@@ -117,3 +117,8 @@ def test_a_call_graph_becomes_stacks_with_its_self_costs():
     graph = "events: Ir\nfn=main\n1 10\ncfn=f\ncalls=2 5\n2 30\nfn=f\n5 30\n"
     done = attempt("convert", "-", "--to", "folded", "-o", "-", input=graph)
     assert done.stdout == "main 10\nmain;f 30\n" and "estimate" in done.stderr
+
+
+def test_a_profile_without_cost_is_refused_rather_than_written_empty():
+    never_ran = "SF:a.c\nFN:1,f\nFNDA:0,f\nDA:1,0\nend_of_record\n"
+    assert "`executions` is 0" in refusal("convert", "-", "--to", "folded", "-o", "-", "-q", input=never_ran)
