@@ -100,7 +100,19 @@ function withoutIdle(root, idleId) {
 	return {...root, name, start: first.width, width, figures: percent(width, root.width), children};
 }
 
-const NARROWEST_FRAME = 1.5, NARROWEST_LABEL = 24, CHARACTER_WIDTH = 6.7; // pixels
+const NARROWEST_FRAME = 1.5, NARROWEST_LABEL = 24, LABEL_INDENT = 3, CHARACTER_WIDTH = 6.7; // pixels
+
+/**
+ * A name that is cut says so: part of an address or a name would pass for another.
+ * @param {Frame["name"]} name
+ * @param {number} room  In pixels.
+ */
+function labelWithin({label, brief}, room) {
+	if (room < NARROWEST_LABEL)
+		return "";
+	const most = Math.floor((room - LABEL_INDENT) / CHARACTER_WIDTH);
+	return [label, brief].find(text => text.length <= most) || `${[...brief].slice(0, most - 1).join("")}…`;
+}
 
 class FlameGraph {
 	/**
@@ -234,8 +246,7 @@ class FlameGraph {
 			shape.classList.toggle("chosen", frame === this.chosen);
 			title.textContent = `${frame.name.title}: ${frame.figures}`;
 			box.setAttribute("fill", frame.colour);
-			const room = share * width * pixels, fits = frame.name.label.length * CHARACTER_WIDTH <= room;
-			label.textContent = room < NARROWEST_LABEL ? "" : fits ? frame.name.label : frame.name.brief;
+			label.textContent = labelWithin(frame.name, share * width * pixels);
 			levels = Math.max(levels, frame.depth + 1);
 			shapes.append(shape);
 			this.drawn.set(shape, frame);

@@ -88,6 +88,12 @@ def test_flame_graph_zooms_past_idle_time(show, tmp_path):
     assert widths(page) == {"all but idle": 100, "work": 100}
 
 
+def test_a_label_that_is_cut_ends_in_an_ellipsis(show, tmp_path):
+    name = "clr.dll+0x1974c20"
+    cut, = set(widths(show("convert", folded(tmp_path / "in.folded", f"{name} 5", "rest 95")))) - {"all", "rest"}
+    assert cut.endswith("…") and name.startswith(cut[:-1])
+
+
 def test_svg_without_scripts_is_the_same_picture(show, tmp_path):
     page = show("convert", folded(tmp_path / "in.folded", "main;a 3", "main;b 1"), to="svg", scripts=False)
     assert widths(page) == {"all": 100, "main": 100, "a": 75, "b": 25}
