@@ -14,9 +14,12 @@ function reportTable(table, showFunction) {
 	return new Table(columns, table.rows, row => row.style);
 }
 
-/** @param {Report} report */
+/**
+ * Some remarks are sentences and some are notes; in one list, none has a full stop.
+ * @param {Report} report
+ */
 function remarksOf(report) {
-	return make("ul", {className: "remarks"}, ...report.remarks.map(remark => make("li", {}, remark)));
+	return make("ul", {className: "remarks"}, ...report.remarks.map(remark => make("li", {}, remark.replace(/\.$/, ""))));
 }
 
 /** @param {Report} summary */
