@@ -126,6 +126,7 @@ class FlameGraph {
 		const data = JSON.parse(find("metadata", picture).textContent || "");
 		this.names = data.names;
 		this.pruned = data.pruned;
+		this.idle = data.idle;
 		this.frames = linkFrames(data);
 		this.roots = this.frames.filter(frame => !frame.parent);
 		this.model = find("svg", picture);
@@ -147,6 +148,14 @@ class FlameGraph {
 		this.controls = make("div", {className: "flame-controls"},
 			make("div", {}, this.search, this.reset, skipIdle, this.found), make("div", {}, this.status, this.link));
 		this.listen();
+	}
+
+	/** The ids of the functions in idle stacks. */
+	idleFunctions() {
+		const frames = this.frames.filter(frame => this.idle && frame.name.id === this.idle);
+		for (const frame of frames)
+			frames.push(...frame.children);
+		return new Set(frames.map(frame => frame.name.id));
 	}
 
 	listen() {

@@ -65,6 +65,7 @@ function showFlameGraph(browser) {
 	});
 	find(".scroller").before(note(browser.page.captions.join(" ")), graph.controls);
 	graph.draw();
+	return graph;
 }
 
 /**
@@ -103,9 +104,9 @@ function showPage(page) {
 		showBars(page.bars || [], page.total[0], module => browser.chooseModule(module));
 		showActivity(page.activity);
 	}
-	showFlameGraph(browser);
+	const idle = showFlameGraph(browser).idleFunctions();
 	if (page.functions.length)
-		browser.showFunction(page.functions[0]);
+		browser.showFunction(page.functions.find(({id}) => !idle.has(id)) || page.functions[0]);
 	addEventListener("hashchange", () => followAddress(browser));
 	// A link to the address that the page already has changes nothing, and should still lead there.
 	addEventListener("click", ({target}) =>

@@ -88,6 +88,10 @@ def test_flame_graph_zooms_past_idle_time(show, tmp_path):
     assert widths(page) == {"all but idle": 100, "work": 100}
 
 
+def test_the_report_opens_on_a_function_that_works(show, tmp_path):
+    assert show("convert", mostly_idle(tmp_path / "perf.data")).texts("#function code") == ["work"]
+
+
 def test_a_label_that_is_cut_ends_in_an_ellipsis(show, tmp_path):
     name = "clr.dll+0x1974c20"
     cut, = set(widths(show("convert", folded(tmp_path / "in.folded", f"{name} 5", "rest 95")))) - {"all", "rest"}
