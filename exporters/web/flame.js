@@ -100,7 +100,7 @@ function withoutIdle(root, idleId) {
 	return {...root, name, start: first.width, width, figures: percent(width, root.width), children};
 }
 
-const NARROWEST_FRAME = 1.5, NARROWEST_LABEL = 24, LABEL_INDENT = 3, CHARACTER_WIDTH = 6.7; // pixels
+const NARROWEST_FRAME = 1.5, NARROWEST_LABEL = 24, LABEL_INDENT = 4, CHARACTER_WIDTH = 6.7; // pixels
 
 /**
  * A name that is cut says so: part of an address or a name would pass for another.
