@@ -109,6 +109,22 @@ static void write_machine(struct pprof_writer *writer)
 	}
 }
 
+// The file has no calls, so a function that only they mention needs a row without cost to stay in it.
+static void keep_called_functions(struct profile *profile, event_id event)
+{
+	if (!profile->arcs.len || !(profile->has & WITH_CALLS))
+		return;
+	SCOPED_FREE bool *present = mem_zeroed(profile->functions.len, sizeof *present);
+	VEC_EACH(frame, &profile->samples.frames)
+		present[profile->locations.at[*frame].function] = true;
+	VEC_EACH(arc, &profile->arcs) {
+		function_id callee = profile->locations.at[arc->callee].function;
+		if (!present[callee])
+			profile_add_cost(profile, arc->callee, arc->thread, event, (struct tally){0});
+		present[callee] = true;
+	}
+}
+
 static bool pprof_write(struct profile *profile, const struct export_options *options, struct output *out,
 			struct error *err)
 {
@@ -119,6 +135,7 @@ static bool pprof_write(struct profile *profile, const struct export_options *op
 				    "callgrind instead",
 				    profile_text(profile, event->name));
 	unfold_graph(profile);
+	keep_called_functions(profile, options->event);
 	struct pprof_columns columns = lay_out_columns(profile);
 	SCOPED(pprof_locations_deinit)
 	struct pprof_locations locations = pprof_number_locations(profile, options->instructions);

@@ -253,3 +253,10 @@ def test_a_comparison_has_a_sample_type_for_each_side(tmp_path):
     profkit("diff", tmp_path / "base", tmp_path / "new", "-o", both)
     assert pprof_top(both, unit="count")[0] == costs(both) == {"f": 9, "added": 1}
     assert pprof_top(both, "-sample_index=base", unit="count")[0] == {"f": 5, "gone": 2}
+
+
+def test_a_function_without_lines_keeps_its_row(tmp_path):
+    source = tmp_path / "a.info"
+    source.write_text("SF:a.c\nFN:1,f\nFN:5,g\nFNDA:3,f\nFNDA:0,g\nDA:1,3\nend_of_record\n")
+    rows = report("top", convert(source, tmp_path / "a.pb.gz"))["rows"]
+    assert {row["function"]: row["self"] for row in rows} == {"f": 3, "g": 0}
