@@ -183,14 +183,6 @@ static const struct elf_segment *segment_at(const struct elf_file *file, uint64_
 	return NULL;
 }
 
-bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset)
-{
-	const struct elf_segment *segment = segment_at(file, address);
-	if (segment)
-		*offset = address - segment->address + segment->offset;
-	return segment;
-}
-
 struct bytes elf_file_bytes_at(const struct elf_file *file, uint64_t address)
 {
 	const struct elf_segment *segment = file->has_code ? segment_at(file, address) : NULL;

@@ -45,9 +45,8 @@ void elf_file_close(struct elf_file **file);
 // The most that it can occupy as it stands, if all of it has been paged in. Accepts NULL.
 size_t elf_file_memory(const struct elf_file *file);
 
-// From a file offset to a link-time address, and back. False outside the loaded segments.
+// From a file offset to a link-time address. False outside the loaded segments.
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
-bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset);
 // What is loaded from this address to the end of its segment; empty in a debug file.
 struct bytes elf_file_bytes_at(const struct elf_file *file, uint64_t address);
 

@@ -57,8 +57,6 @@ struct msvc_name {
 };
 struct msvc_name msvc_symbol_name(struct msvc_parser *parser);
 const char *msvc_type_name(struct msvc_parser *parser);
-const char *msvc_unscoped_name(struct msvc_parser *parser);
-const char *msvc_scopes(struct msvc_parser *parser, const char **innermost);
 
 // msvc_types.c
 unsigned msvc_qualifiers(struct msvc_parser *parser);

@@ -184,7 +184,7 @@ static struct leaf take_template(struct msvc_parser *parser)
 
 // --- Scopes
 
-const char *msvc_unscoped_name(struct msvc_parser *parser)
+static const char *unscoped_name(struct msvc_parser *parser)
 {
 	if (!msvc_eat(parser, "?$"))
 		return take_plain_name(parser);
@@ -212,11 +212,11 @@ static const char *take_scope(struct msvc_parser *parser)
 	}
 	if (!strncmp(parser->next, "?A", 2))
 		return remember_as(parser, take_word(parser), "`anonymous namespace'");
-	return msvc_unscoped_name(parser);
+	return unscoped_name(parser);
 }
 
 // They come innermost first.
-const char *msvc_scopes(struct msvc_parser *parser, const char **innermost)
+static const char *enclosing_scopes(struct msvc_parser *parser, const char **innermost)
 {
 	const char *scopes = "";
 	while (!parser->failed && !msvc_eat(parser, "@")) {
@@ -230,14 +230,14 @@ const char *msvc_scopes(struct msvc_parser *parser, const char **innermost)
 
 const char *msvc_type_name(struct msvc_parser *parser)
 {
-	const char *name = msvc_unscoped_name(parser);
-	return msvc_join(parser, msvc_scopes(parser, NULL), name);
+	const char *name = unscoped_name(parser);
+	return msvc_join(parser, enclosing_scopes(parser, NULL), name);
 }
 
 struct msvc_name msvc_symbol_name(struct msvc_parser *parser)
 {
 	struct leaf leaf = msvc_eat(parser, "?$") ? take_template(parser) : take_untemplated_leaf(parser);
-	const char *class = NULL, *scopes = msvc_scopes(parser, &class);
+	const char *class = NULL, *scopes = enclosing_scopes(parser, &class);
 	if (leaf.kind == CONSTRUCTOR || leaf.kind == DESTRUCTOR)
 		leaf.name = class ? msvc_join(parser, leaf.name, class) : msvc_fail(parser);
 	return (struct msvc_name){scopes, msvc_join(parser, leaf.name, leaf.arguments), leaf.kind == CONVERSION};
