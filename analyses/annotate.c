@@ -4,6 +4,7 @@
 
 #include "analyses/pick.h"
 #include "analyses/top.h"
+#include "model/base/sort.h"
 
 enum { TAB_WIDTH = 8, LONGEST_LINE = 1000 };
 
@@ -43,15 +44,8 @@ void annotator_deinit(struct annotator *a)
 // The function's entries in `order` begin here, if it has any.
 static const struct keyed *first_entry(const struct annotator *a, function_id function)
 {
-	size_t low = 0, high = a->order.len;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (a->order.at[middle].key < function)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < a->order.len && a->order.at[low].key == function ? &a->order.at[low] : NULL;
+	size_t first = COUNT_LEADING(i, a->order.len, a->order.at[i].key < function);
+	return first < a->order.len && a->order.at[first].key == function ? &a->order.at[first] : NULL;
 }
 
 static const char *source_line(const struct source *source, size_t number, struct arena *arena)

@@ -1,5 +1,6 @@
 #include "analyses/unfold.h"
 
+#include "model/base/sort.h"
 #include "model/graph.h"
 
 enum {
@@ -134,14 +135,7 @@ static location_id next_site(struct unfolder *u, function_id function)
 {
 	uint32_t low = u->first[function], high = u->first[function + 1] - 1;
 	double point = (double)(++u->turns[function] * 0x9E3779B9U) / 0x1p32 * u->ways[high].cumulative;
-	while (low < high) {
-		uint32_t middle = low + (high - low) / 2;
-		if (u->ways[middle].cumulative > point)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return u->ways[low].site;
+	return u->ways[low + COUNT_LEADING(i, high - low, u->ways[low + i].cumulative <= point)].site;
 }
 
 static void split(struct unfolder *u, const struct piece *piece)

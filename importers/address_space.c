@@ -1,5 +1,7 @@
 #include "importers/address_space.h"
 
+#include "model/base/sort.h"
+
 enum { MOST_IN_BLOCK = 64 };
 
 struct mapping_block {
@@ -10,15 +12,7 @@ struct mapping_block {
 
 static size_t first_block_ending_after(const struct address_space *space, uint64_t address)
 {
-	size_t low = 0, high = space->maps.len;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (space->maps.at[middle]->end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_LEADING(i, space->maps.len, space->maps.at[i]->end <= address);
 }
 
 const struct mapping *address_space_search(struct address_space *space, uint64_t address)

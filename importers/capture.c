@@ -215,11 +215,6 @@ static void drop_placeholders(struct finder *finder)
 	}
 }
 
-static int by_path(const void *a, const void *b)
-{
-	return strcmp(((const struct input *)a)->path, ((const struct input *)b)->path);
-}
-
 void captures_find(const vec_string *paths, enum capture_use use, const struct request *want, struct captures *out)
 {
 	struct finder finder = {.want = want, .use = use, .out = out};
@@ -232,7 +227,7 @@ void captures_find(const vec_string *paths, enum capture_use use, const struct r
 	}
 	drop_placeholders(&finder);
 	VEC_EACH(capture, &out->found)
-		vec_sort(&capture->inputs, by_path);
+		vec_sort(&capture->inputs, input_by_path);
 	map_deinit(&finder.capture_of_family);
 	map_deinit(&finder.gathered_files);
 	vec_free(&finder.empty_files);

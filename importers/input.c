@@ -174,3 +174,8 @@ void input_deinit(struct input *in)
 	free(in->path);
 	in->path = NULL;
 }
+
+int input_by_path(const void *a, const void *b)
+{
+	return strcmp(((const struct input *)a)->path, ((const struct input *)b)->path);
+}

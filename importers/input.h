@@ -27,6 +27,7 @@ bool input_peek(struct input *in, const struct request *want, uint8_t *head, siz
 // Drops the data and keeps the path.
 void input_unload(struct input *in);
 void input_deinit(struct input *in);
+int input_by_path(const void *a, const void *b); // for sorting
 
 void input_release(struct input *in, size_t offset);
 

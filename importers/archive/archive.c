@@ -53,11 +53,6 @@ static const struct importer *surest_importer(const struct members *members)
 	return NULL;
 }
 
-static int by_path(const void *a, const void *b)
-{
-	return strcmp(((const struct input *)a)->path, ((const struct input *)b)->path);
-}
-
 static bool read_members(struct members *members, const struct capture *outer, struct error *err)
 {
 	struct capture inner = {surest_importer(members), outer->name, outer->relative_name};
@@ -70,7 +65,7 @@ static bool read_members(struct members *members, const struct capture *outer, s
 			member->in = (struct input){0};
 		}
 	}
-	vec_sort(&inner.inputs, by_path);
+	vec_sort(&inner.inputs, input_by_path);
 	members->profile->format = inner.importer->name;
 	bool ok = inner.inputs.len == 1 || inner.importer->family || inner.importer->sums_its_files;
 	if (ok)

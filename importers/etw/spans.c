@@ -213,18 +213,15 @@ void spans_settle(struct spans *spans, struct roster *roster, unsigned kernel_po
 	vec_free(&spans->notes);
 }
 
+static bool sorts_up_to(const struct span *span, task_id process, uint64_t address)
+{
+	return span->process != process ? span->process < process : !span->is_method || span->base <= address;
+}
+
 struct span *spans_method_at(const struct spans *spans, task_id process, uint64_t address)
 {
-	size_t low = 0, high = spans->all.len;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct span *span = &spans->all.at[middle];
-		if (span->process != process ? span->process < process : !span->is_method || span->base <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	struct span *span = low ? &spans->all.at[low - 1] : NULL;
+	size_t count = COUNT_LEADING(i, spans->all.len, sorts_up_to(&spans->all.at[i], process, address));
+	struct span *span = count ? &spans->all.at[count - 1] : NULL;
 	return span && span->process == process && span->is_method && address - span->base < span->size ? span : NULL;
 }
 

@@ -5,6 +5,7 @@
 #include "importers/gcov/records.h"
 #include "importers/gcov/unit.h"
 #include "model/base/file.h"
+#include "model/base/sort.h"
 
 static const char *const extensions[] = {[GCOV_NOTES] = ".gcno", [GCOV_DATA] = ".gcda"};
 
@@ -111,14 +112,9 @@ static int by_ending(const void *a, const void *b, void *units)
 // The unit whose path ends most like the stem: one of its two neighbours in the order. Stamps are checked later.
 static struct unit *unit_ending_like(struct pairing *p, struct text stem)
 {
-	size_t low = 0, common, most = 0;
-	for (size_t high = p->by_ending.len; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (compare_endings(stem_of(p->units, p->by_ending.at[middle]), stem, &common) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t common, most = 0;
+	size_t low = COUNT_LEADING(i, p->by_ending.len,
+				   compare_endings(stem_of(p->units, p->by_ending.at[i]), stem, &common) < 0);
 	struct unit *best = NULL;
 	for (size_t i = low ? low - 1 : 0; i <= low && i < p->by_ending.len; i++) {
 		compare_endings(stem_of(p->units, p->by_ending.at[i]), stem, &common);

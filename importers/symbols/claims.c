@@ -1,5 +1,7 @@
 #include "importers/symbols/claims.h"
 
+#include "model/base/sort.h"
+
 struct claims claims_over(const uint64_t *addresses, size_t count)
 {
 	struct claims claims = {addresses, count, count, mem_alloc(count + 1, sizeof *claims.next_free)};
@@ -16,15 +18,7 @@ void claims_deinit(struct claims *claims)
 
 static size_t first_at_or_above(const struct claims *claims, uint64_t address)
 {
-	size_t low = 0;
-	for (size_t high = claims->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (claims->addresses[middle] < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_LEADING(i, claims->count, claims->addresses[i] < address);
 }
 
 void claims_seek(struct claims *claims, uint64_t low)

@@ -3,6 +3,8 @@
 #include <dirent.h>
 #include <strings.h>
 
+#include "model/base/sort.h"
+
 struct listing {
 	size_t count;
 	const char *names[]; // sorted without regard to case
@@ -36,14 +38,7 @@ static void add_matches(struct folder_listings *listings, const char *folder, co
 	if (!*kept)
 		*kept = (uintptr_t)list(folder, &listings->arena);
 	const struct listing *listing = (const struct listing *)(uintptr_t)*kept;
-	size_t low = 0;
-	for (size_t high = listing->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (strcasecmp(listing->names[middle], name) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = COUNT_LEADING(i, listing->count, strcasecmp(listing->names[i], name) < 0);
 	const char *separator = text_ends(text_of(folder), "/") ? "" : "/";
 	for (; low < listing->count && !strcasecmp(listing->names[low], name); low++)
 		vec_push(paths, arena_printf(&listings->arena, "%s%s%s", folder, separator, listing->names[low]));

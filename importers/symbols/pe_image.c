@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "model/base/sort.h"
+
 enum {
 	PE_OFFSET_AT = 0x3C,
 	MAGIC_32_BIT = 0x10B,
@@ -20,15 +22,8 @@ void pe_spell_identity(const uint8_t *guid, uint32_t age, char identity[PE_IDENT
 
 size_t pe_count_entries_up_to(struct cursor table, size_t entry_size, uint32_t key)
 {
-	size_t low = 0;
-	for (size_t high = cursor_left(&table) / entry_size; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (load_le32(table.file + table.pos + middle * entry_size) <= key)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_LEADING(i, cursor_left(&table) / entry_size,
+			     load_le32(table.file + table.pos + i * entry_size) <= key);
 }
 
 struct pe_section pe_take_section(struct cursor *headers)

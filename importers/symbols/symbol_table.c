@@ -153,15 +153,7 @@ static const struct symbol *symbol_holding(struct symbol_table *table, const str
 
 size_t symbol_table_count_up_to(const struct symbol_table *table, uint64_t address)
 {
-	size_t low = 0;
-	for (size_t high = table->symbols.len; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (table->symbols.at[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_LEADING(i, table->symbols.len, table->symbols.at[i].address <= address);
 }
 
 const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t address)

@@ -11,18 +11,25 @@ typedef VEC(struct keyed) vec_keyed;
 
 void sort_keyed(struct keyed *items, size_t count);
 
+// A binary search: how many of the indexes below `count` meet a condition that holds for the first ones only.
+#define COUNT_LEADING(index, count, condition)                    \
+	({                                                        \
+		size_t low_ = 0;                                  \
+		for (size_t high_ = (count); low_ < high_;) {     \
+			size_t index = low_ + (high_ - low_) / 2; \
+			if (condition)                            \
+				low_ = (index) + 1;               \
+			else                                      \
+				high_ = (index);                  \
+		}                                                 \
+		low_;                                             \
+	})
+
 // Or NULL if every key is greater.
 static inline const struct keyed *last_keyed_up_to(const vec_keyed *sorted, uint64_t key)
 {
-	size_t low = 0;
-	for (size_t high = sorted->len; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (sorted->at[middle].key <= key)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? &sorted->at[low - 1] : NULL;
+	size_t count = COUNT_LEADING(i, sorted->len, sorted->at[i].key <= key);
+	return count ? &sorted->at[count - 1] : NULL;
 }
 
 static inline void keep_first_of_each_key(vec_keyed *sorted)

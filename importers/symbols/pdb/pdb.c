@@ -1,5 +1,7 @@
 #include "importers/symbols/pdb/reader.h"
 
+#include "model/base/sort.h"
+
 enum { STRINGS_HEADER_SIZE = 12, STEPS_PER_BYTE = 64, STEPS_PER_ADDRESS = 1 << 14 };
 
 #define FLAW_DAMAGED "is damaged or cut short"
@@ -97,15 +99,7 @@ struct text pdb_string(const struct pdb *pdb, uint32_t offset)
 
 static size_t count_before(struct queries queries, uint64_t place)
 {
-	size_t low = 0;
-	for (size_t high = queries.len; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (queries.at[middle].place < place)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_LEADING(i, queries.len, queries.at[i].place < place);
 }
 
 struct queries pdb_queries_within(struct queries queries, uint64_t start, uint64_t end)
