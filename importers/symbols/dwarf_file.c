@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <sys/stat.h>
 
+#include "importers/symbols/places.h"
 #include "model/base/file.h"
 #include "model/base/sort.h"
 

@@ -7,10 +7,9 @@
 #include <zlib.h>
 
 #include "importers/cursor.h"
+#include "importers/symbols/host.h"
+#include "importers/symbols/places.h"
 #include "importers/symbols/server.h"
-#include "importers/symbols/whole_file.h"
-
-#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 
 struct finder {
 	const struct elf_search *search;
@@ -18,91 +17,6 @@ struct finder {
 	const char *id; // as recorded, or else that of the binary once it is found; may be empty
 	struct elf_pair *pair;
 };
-
-static struct text folder_of(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-	return slash ? text_between(path, slash) : text_of(".");
-}
-
-#define PATH_ARG(text) (int)(text).len, (text).ptr
-
-void places_add_copies(struct places *places, const struct elf_search *search, const char *path)
-{
-	const char *name = text_base_name(text_of(path)).ptr;
-	VEC_EACH(folder, &search->want->symbol_folders) {
-		if (name != path)
-			places_add(places, "%s/%s", *folder, path + (*path == '/'));
-		places_add(places, "%s/%s", *folder, name);
-	}
-	const char *capture = search->capture_path;
-	struct stat status;
-	if (!capture || stat(capture, &status))
-		return;
-	if (S_ISDIR(status.st_mode))
-		places_add(places, "%s/%s", capture, name);
-	places_add(places, "%.*s/%s", PATH_ARG(folder_of(capture)), name);
-}
-
-static void add_by_id(struct places *places, const char *folder, const char *id, const char *suffix)
-{
-	size_t length = strlen(id);
-	if (length < 3 || strspn(id, "0123456789abcdef") != length)
-		return;
-	places_add(places, "%s/.build-id/%.2s/%s%s", folder, id, id + 2, suffix);
-	// Older versions of perf pad the shorter ids, of 16 and 8 bytes, with zeros.
-	for (int digits = 32; digits >= 16; digits /= 2)
-		if (length > (size_t)digits && strspn(id + digits, "0") == length - (size_t)digits)
-			places_add(places, "%s/.build-id/%.2s/%.*s%s", folder, id, digits - 2, id + 2, suffix);
-}
-
-void places_add_cached(struct places *places, const struct elf_search *search, const char *id, const char *name)
-{
-	const char *suffix = *name ? arena_printf(&places->arena, "/%s", name) : "";
-	VEC_EACH(folder, &search->want->symbol_folders)
-		add_by_id(places, *folder, id, suffix);
-	const char *chosen = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
-	if (chosen || home)
-		add_by_id(places, chosen ? chosen : arena_printf(&places->arena, "%s/.debug", home), id, suffix);
-}
-
-void places_deinit(struct places *places)
-{
-	vec_free(&places->paths);
-	arena_deinit(&places->arena);
-}
-
-bool notes_have_build_id(const char *path, const char *build_id)
-{
-	SCOPED(whole_file_deinit) struct whole_file notes;
-	whole_file_read(path, &notes);
-	struct build_id found = build_id_in_notes(notes.contents, BYTE_ORDER == BIG_ENDIAN);
-	return build_id_matches(&found, build_id);
-}
-
-bool is_from_this_host(const struct profile *profile)
-{
-	struct utsname system;
-	if (uname(&system))
-		return false;
-	bool same_name = false, same_release = false;
-	VEC_EACH(fact, &profile->facts) {
-		struct text name = profile->strings.at[fact->name], value = profile->strings.at[fact->value];
-		same_name |= text_is(name, "host") && text_is(value, system.nodename);
-		same_release |= text_is(name, "os") && text_eat(&value, "Linux ") && text_is(value, system.release);
-	}
-	return same_name && same_release;
-}
-
-static void add_debug_trees(struct places *places, const struct elf_search *search, const char *id)
-{
-	VEC_EACH(folder, &search->want->symbol_folders) {
-		add_by_id(places, *folder, id, ".debug");
-		add_by_id(places, arena_printf(&places->arena, "%s" SYSTEM_DEBUG_FOLDER, *folder), id, ".debug");
-	}
-	add_by_id(places, SYSTEM_DEBUG_FOLDER, id, ".debug");
-	places_add_cached(places, search, id, "debug");
-}
 
 // --- Judging a file
 
@@ -287,22 +201,21 @@ static void find_binary(struct finder *finder)
 		try_own_vdso(finder);
 
 	SCOPED(places_deinit) struct places places = {0};
-	// With nothing to check a file by, only a folder that the user named comes before the recorded path.
-	struct elf_search named_folders = {.want = search->want};
 	const char *path = kind == MODULE_KERNEL ? "vmlinux" : finder->path;
 	bool is_file = *finder->path != '[' && kind != MODULE_KERNEL;
 	if (kind == MODULE_ELF_LINKED)
 		places_add(&places, "%s", path);
-	places_add_copies(&places, *finder->id ? search : &named_folders, path);
+	// With nothing to check a file by, only a folder that the user named comes before the recorded path.
+	places_add_copies(&places, search->want, *finder->id ? search->capture_path : NULL, path);
 	size_t vouched_for = places.paths.len;
 	if (is_file && (*finder->id || kind != MODULE_KERNEL_MODULE))
 		places_add(&places, "%s", path);
 	if (is_file && !*finder->id)
-		places_add_copies(&places, search, path);
+		places_add_copies(&places, search->want, search->capture_path, path);
 	if (kind == MODULE_KERNEL && is_running_kernel(finder->id))
 		add_installed_kernels(&places);
-	places_add_cached(&places, search, finder->id, kind == MODULE_VDSO ? "vdso" : "elf");
-	places_add_cached(&places, search, finder->id, "");
+	places_add_cached(&places, search->want, finder->id, kind == MODULE_VDSO ? "vdso" : "elf");
+	places_add_cached(&places, search->want, finder->id, "");
 	for (size_t i = 0; i < places.paths.len && !finder->pair->binary; i++)
 		if (i >= vouched_for && was_written_after_capture(finder, places.paths.at[i]))
 			refuse_as_rebuilt(finder);
@@ -329,11 +242,11 @@ static struct debug_link read_debug_link(struct elf_file *file)
 
 static void add_linked_places(struct places *places, const struct finder *finder, const char *name)
 {
-	struct text found = folder_of(finder->pair->binary->path), recorded = folder_of(finder->path);
+	struct text found = path_folder(finder->pair->binary->path), recorded = path_folder(finder->path);
 	places_add(places, "%.*s/%s", PATH_ARG(found), name);
 	places_add(places, "%.*s/.debug/%s", PATH_ARG(found), name);
 	const char *installed = arena_printf(&places->arena, SYSTEM_DEBUG_FOLDER "%.*s/%s", PATH_ARG(recorded), name);
-	places_add_copies(places, finder->search, installed);
+	places_add_copies(places, finder->search->want, finder->search->capture_path, installed);
 	places_add(places, "%s", installed);
 }
 
@@ -342,18 +255,19 @@ static void find_debug_file(struct finder *finder)
 	const struct elf_search *search = finder->search;
 	struct debug_link link = read_debug_link(finder->pair->binary);
 	SCOPED(places_deinit) struct places places = {0};
-	add_debug_trees(&places, search, finder->id);
+	places_add_debug_trees(&places, search->want, finder->id);
 	if (link.name)
 		add_linked_places(&places, finder, link.name);
 	if (*finder->id) {
-		places_add_copies(&places, search, arena_printf(&places.arena, "%s.debug", finder->path));
+		places_add_copies(&places, search->want, search->capture_path,
+				  arena_printf(&places.arena, "%s.debug", finder->path));
 		places_add(&places, "%s.debug", finder->path);
 		places_add(&places, SYSTEM_DEBUG_FOLDER "%s.debug", finder->path);
 		places_add(&places, SYSTEM_DEBUG_FOLDER "%s", finder->path);
 		// Other copies of the binary may not be stripped.
-		places_add_copies(&places, search, finder->path);
+		places_add_copies(&places, search->want, search->capture_path, finder->path);
 		places_add(&places, "%s", finder->path);
-		places_add_cached(&places, search, finder->id, "elf");
+		places_add_cached(&places, search->want, finder->id, "elf");
 	}
 	VEC_EACH(place, &places.paths) {
 		struct elf_file *file = is_complete(finder->pair) ? NULL : elf_file_open(*place);
@@ -404,9 +318,10 @@ struct elf_file *elf_find_supplement(const struct elf_search *search, struct elf
 
 	SCOPED(places_deinit) struct places places = {0};
 	SCOPED_FREE char *real_path = realpath(file->path, NULL);
-	places_add(&places, "%.*s/%s", PATH_ARG(*path == '/' || !real_path ? text_of("") : folder_of(real_path)), path);
-	places_add_copies(&places, search, path);
-	add_debug_trees(&places, search, id.hex);
+	places_add(&places, "%.*s/%s", PATH_ARG(*path == '/' || !real_path ? text_of("") : path_folder(real_path)),
+		   path);
+	places_add_copies(&places, search->want, search->capture_path, path);
+	places_add_debug_trees(&places, search->want, id.hex);
 	VEC_EACH(place, &places.paths) {
 		struct elf_file *supplement = elf_file_open(*place);
 		if (supplement && build_id_matches(&supplement->build_id, id.hex))

@@ -41,27 +41,3 @@ static inline struct elf_file *elf_pair_holder(const struct elf_pair *pair, cons
 
 // The file of strings and entries that dwz has moved out of this one, or NULL.
 struct elf_file *elf_find_supplement(const struct elf_search *search, struct elf_file *file);
-
-// Paths to try, in order. Ready when zeroed.
-struct places {
-	vec_string paths;
-	struct arena arena;
-};
-
-#define places_add(places, ...) vec_push(&(places)->paths, arena_printf(&(places)->arena, __VA_ARGS__))
-// The file's base name, in each --symbols folder and beside the capture, and its whole path under each folder.
-void places_add_copies(struct places *places, const struct elf_search *search, const char *path);
-// What perf's build-id cache holds under a name such as "elf" or "kallsyms". A --symbols folder may be such a cache.
-void places_add_cached(struct places *places, const struct elf_search *search, const char *id, const char *name);
-void places_deinit(struct places *places);
-
-// Whether a file of notes under /sys, of the kernel or of a module, has this build id.
-bool notes_have_build_id(const char *path, const char *build_id);
-
-// Whether the capture gives the name of this host and the release of the kernel that it runs.
-bool is_from_this_host(const struct profile *profile);
-
-static inline bool is_running_kernel(const char *build_id)
-{
-	return notes_have_build_id("/sys/kernel/notes", build_id);
-}

@@ -4,6 +4,7 @@
 #include "importers/lines.h"
 #include "importers/symbols/claims.h"
 #include "importers/symbols/elf_search.h"
+#include "importers/symbols/places.h"
 #include "importers/symbols/whole_file.h"
 
 // From tools/perf/Documentation/jitdump-specification.txt in the Linux source.
@@ -158,7 +159,7 @@ static void name_from_file(struct naming_job *job, struct claims *claims, string
 		return;
 	const char *path = profile_text(job->profile, recorded);
 	SCOPED(places_deinit) struct places places = {0};
-	places_add_copies(&places, &(struct elf_search){.want = job->want, .capture_path = job->capture_path}, path);
+	places_add_copies(&places, job->want, job->capture_path, path);
 	places_add(&places, "%s", path);
 	VEC_EACH(place, &places.paths) {
 		SCOPED(whole_file_deinit) struct whole_file file;

@@ -5,6 +5,8 @@
 #include "importers/input.h"
 #include "importers/symbols/cache.h"
 #include "importers/symbols/elf_search.h"
+#include "importers/symbols/host.h"
+#include "importers/symbols/places.h"
 #include "importers/symbols/whole_file.h"
 #include "model/base/sort.h"
 
@@ -172,20 +174,19 @@ static bool is_running(struct naming_job *job, const struct module *kernel)
 
 static bool name_from_kallsyms(struct naming_job *job, const struct module *kernel)
 {
-	const struct elf_search search = {job->profile, kernel, job->want, job->capture_path};
 	SCOPED(places_deinit) struct places places = {0};
 	if (job->capture_path)
 		places_add(&places, "%s/kcore_dir/kallsyms", job->capture_path);
-	places_add_copies(&places, &(struct elf_search){.want = job->want}, RUNNING_KALLSYMS);
+	places_add_copies(&places, job->want, NULL, RUNNING_KALLSYMS);
 	// The kernel takes ten times as long to write its list as a copy takes to read, but a copy may lack a module.
 	bool running = is_running(job, kernel);
 	if (running && job->module != kernel)
 		places_add(&places, RUNNING_KALLSYMS);
-	places_add_cached(&places, &search, profile_text(job->profile, kernel->identity), "kallsyms");
+	places_add_cached(&places, job->want, profile_text(job->profile, kernel->identity), "kallsyms");
 	if (running)
 		places_add(&places, RUNNING_KALLSYMS);
 	size_t trusted_count = places.paths.len;
-	places_add_copies(&places, &search, "kallsyms");
+	places_add_copies(&places, job->want, job->capture_path, "kallsyms");
 	if (!kernel->identity && is_from_this_host(job->profile)) // perf records no build ids with -z or into a pipe
 		places_add(&places, RUNNING_KALLSYMS);
 	for (size_t i = 0; i < places.paths.len; i++)
