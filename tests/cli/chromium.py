@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from support import need
+from support import need, skip
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
          "--disable-component-update", "--disable-sync", "--remote-debugging-pipe"]
@@ -118,6 +118,13 @@ class Browser:
                 + self.reported("Network.requestWillBeSent")[1:])
 
 
+def start(process):
+    try:
+        return Browser(process)
+    except (AssertionError, BrokenPipeError):
+        skip("Chromium does not start here, as where its sandbox is forbidden")
+
+
 @contextlib.contextmanager
 def chromium():
     need("chromium")
@@ -128,6 +135,6 @@ def chromium():
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                               stderr=subprocess.DEVNULL) as process:
             try:
-                yield Browser(process)
+                yield start(process)
             finally:
                 process.terminate()

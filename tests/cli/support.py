@@ -76,8 +76,9 @@ def tool(*args, **options):
 
 @functools.cache
 def why_recording_fails(*options):
+    """Tries the kernel too: where only user code may be sampled, perf renames events and refuses some options."""
     with tempfile.TemporaryDirectory() as folder:
-        command = ["perf", "record", "-N", "-e", "cpu-clock", "-o", f"{folder}/probe", *options, "true"]
+        command = ["perf", "record", "-N", "-e", "cpu-clock:uk", "-g", "-o", f"{folder}/probe", *options, "true"]
         done = subprocess.run(command, capture_output=True, text=True)
     return " ".join(done.stderr.split())[:200] if done.returncode else None
 
