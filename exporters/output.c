@@ -163,13 +163,6 @@ void put_u64(struct output *out, uint64_t value)
 	out->used += (size_t)(digits + MOST_DIGITS - first);
 }
 
-void put_i64(struct output *out, int64_t value)
-{
-	if (value < 0)
-		put_char(out, '-');
-	put_u64(out, value < 0 ? -(uint64_t)value : (uint64_t)value);
-}
-
 void put_hex(struct output *out, uint64_t value)
 {
 	put_string(out, "0x");

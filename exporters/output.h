@@ -67,6 +67,5 @@ static inline void put_char(struct output *out, char c)
 
 void put_repeated(struct output *out, char c, size_t count);
 void put_u64(struct output *out, uint64_t value);
-void put_i64(struct output *out, int64_t value);
 void put_hex(struct output *out, uint64_t value); // with 0x
 PRINTF_LIKE(2, 3) void put_format(struct output *out, const char *format, ...);

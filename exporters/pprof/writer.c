@@ -39,11 +39,6 @@ uint32_t pprof_index(struct pprof_writer *writer, string_id string)
 	return writer->string_index.at[string];
 }
 
-uint32_t pprof_index_of(struct pprof_writer *writer, const char *string)
-{
-	return pprof_index(writer, profile_string(writer->profile, string));
-}
-
 void pprof_integer(struct pprof_writer *writer, unsigned number, uint64_t value)
 {
 	put_integer_field(&writer->message, number, value);

@@ -46,7 +46,6 @@ void pprof_writer_deinit(struct pprof_writer *writer);
 
 // A string's place in the table. It is written at its first use, so a file that is cut short keeps its names.
 uint32_t pprof_index(struct pprof_writer *writer, string_id string);
-uint32_t pprof_index_of(struct pprof_writer *writer, const char *string);
 
 // These build `writer->message`, and then make it a field of the profile.
 void pprof_integer(struct pprof_writer *writer, unsigned number, uint64_t value);
