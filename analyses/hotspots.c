@@ -284,20 +284,41 @@ static uint64_t figure_for(const struct hotspots *hotspots, size_t row, enum ord
 					  : figures->self.cost;
 }
 
-vec_u32 hotspots_order(const struct hotspots *hotspots, enum order order)
+// The figure of the row that ranks `limit`th: a heap of the largest so far has it on top.
+static uint64_t least_among_first(const struct hotspots *hotspots, enum order order, size_t limit)
 {
-	size_t count = hotspots->rows.len;
-	SCOPED_FREE struct keyed *rows = mem_alloc(count, sizeof *rows);
-	for (size_t i = 0; i < count; i++)
-		rows[i].value = i;
+	SCOPED_FREE uint64_t *heap = mem_zeroed(limit, sizeof *heap);
+	for (size_t row = 0; row < hotspots->rows.len; row++) {
+		uint64_t figure = figure_for(hotspots, row, order);
+		if (figure <= heap[0])
+			continue;
+		size_t at = 0;
+		for (size_t child = 1; child < limit; at = child, child = 2 * at + 1) {
+			child += child + 1 < limit && heap[child + 1] < heap[child];
+			if (heap[child] >= figure)
+				break;
+			heap[at] = heap[child];
+		}
+		heap[at] = figure;
+	}
+	return heap[0];
+}
+
+vec_u32 hotspots_first(const struct hotspots *hotspots, enum order order, size_t limit)
+{
+	uint64_t least = limit && limit < hotspots->rows.len ? least_among_first(hotspots, order, limit) : 0;
+	SCOPED_VEC vec_keyed rows = {0};
+	for (size_t row = 0; row < hotspots->rows.len; row++)
+		if (figure_for(hotspots, row, order) >= least)
+			vec_push(&rows, (struct keyed){.value = row});
 	const enum order passes[] = {ORDER_CALLS, ORDER_INCLUSIVE, ORDER_SELF, order};
 	for (size_t pass = 0; pass < COUNT_OF(passes); pass++) {
-		for (size_t i = 0; i < count; i++)
-			rows[i].key = ~figure_for(hotspots, rows[i].value, passes[pass]);
-		sort_keyed(rows, count);
+		VEC_EACH(row, &rows)
+			row->key = ~figure_for(hotspots, row->value, passes[pass]);
+		sort_keyed(rows.at, rows.len);
 	}
 	vec_u32 sorted = {0};
-	for (size_t i = 0; i < count; i++)
-		vec_push(&sorted, (uint32_t)rows[i].value);
+	VEC_EACH(row, &rows)
+		vec_push(&sorted, (uint32_t)row->value);
 	return sorted;
 }

@@ -38,4 +38,10 @@ static inline const struct figures *hotspot_figures(const struct hotspots *hotsp
 enum order { ORDER_SELF, ORDER_INCLUSIVE, ORDER_SAMPLES, ORDER_CALLS, ORDER_NAME };
 
 // Row numbers, by the first event, largest first. Ties go by the other figures.
-vec_u32 hotspots_order(const struct hotspots *hotspots, enum order order);
+// With a limit above 0, the list may end anywhere after so many.
+vec_u32 hotspots_first(const struct hotspots *hotspots, enum order order, size_t limit);
+
+static inline vec_u32 hotspots_order(const struct hotspots *hotspots, enum order order)
+{
+	return hotspots_first(hotspots, order, 0);
+}

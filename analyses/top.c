@@ -154,7 +154,8 @@ void top_report(struct profile *profile, const vec_event *events, const struct t
 	for (size_t i = 0; i < top.hotspots.rows.len && lies_in_one_module(&options->keys); i++)
 		*module_cost(&top, &top.hotspots.rows.at[i]) += hotspot_figures(&top.hotspots, i)->self.cost;
 
-	SCOPED_VEC vec_u32 order = hotspots_order(&top.hotspots, options->order);
+	bool sees_all = options->order == ORDER_NAME || top.events.len > top.chosen_count;
+	SCOPED_VEC vec_u32 order = hotspots_first(&top.hotspots, options->order, sees_all ? 0 : options->limit);
 	drop_rate_only_rows(&top, &order);
 	if (options->order == ORDER_NAME)
 		sort_by_name(&top, &order);
@@ -163,7 +164,8 @@ void top_report(struct profile *profile, const vec_event *events, const struct t
 			 cell_number(top.hotspots.estimated));
 	top.table = report_add_table(report, "rows", "");
 	add_columns(&top);
-	for (size_t i = 0, shown = table_limit(top.table, order.len, options->limit); i < shown; i++)
+	for (size_t i = 0, shown = table_limit(top.table, sees_all ? order.len : top.hotspots.rows.len, options->limit);
+	     i < shown; i++)
 		add_row(&top, order.at[i]);
 	if (top.hotspots.estimated && top.hotspots.has_inclusive)
 		report_remark(report,

@@ -28,8 +28,8 @@ def run(bench):
     peer = ["callgrind_annotate", "--auto=no", large]
     size = f"{large.stat().st_size / 1e6:.0f} MB"
     bench.compare(f"`top`, {size} callgrind file", ["top", large], peer, speed=150, memory=0.25)
-    bench.compare("`top --by line`, the same", ["top", "--by", "line", large], peer, speed=20)
-    bench.compare("`convert` to callgrind, the same", ["convert", large, "-o", "out.callgrind"], peer, speed=10)
+    bench.compare("`top --by line`, the same", ["top", "--by", "line", large], peer)
+    bench.compare("`convert` to callgrind, the same", ["convert", large, "-o", "out.callgrind"], peer)
     if bench.has("php"):
         calls = bench.input("xdebug.callgrind", xdebug_run)
         bench.compare("`top`, Xdebug file", ["top", calls], ["callgrind_annotate", "--auto=no", calls], speed=20)

@@ -138,6 +138,21 @@ TEST(a_graph_keeps_function_costs_and_no_estimate_passes_the_total)
 	}
 }
 
+TEST(the_first_rows_are_those_of_the_whole_order)
+{
+	for (uint64_t seed = 0; seed < SEEDS; seed++) {
+		SCOPED(profile_deinit) struct profile p;
+		make_profile(&p, seed);
+		SCOPED(hotspots_deinit)
+		struct hotspots hotspots = hotspots_of(&p, KEYS_OF(KEY_FUNCTION, KEY_THREAD), 0, true);
+		enum order order = (enum order)(seed % ORDER_NAME);
+		SCOPED_VEC vec_u32 all = hotspots_order(&hotspots, order),
+				   first = hotspots_first(&hotspots, order, 1 + seed);
+		assert_in_range(first.len, 1 + seed, all.len);
+		assert_memory_equal(first.at, all.at, first.len * sizeof *all.at);
+	}
+}
+
 static void check_margin(struct profile *p, enum key key, const vec_heading *headings)
 {
 	SCOPED(hotspots_deinit) struct hotspots hotspots = hotspots_of(p, KEYS_OF(key), 0, false);
@@ -270,6 +285,7 @@ int main(void)
 		cmocka_unit_test(every_key_and_pair_of_keys_equals_the_plain_sums),
 		cmocka_unit_test(a_graph_keeps_function_costs_and_no_estimate_passes_the_total),
 		cmocka_unit_test(the_margins_of_a_matrix_are_the_tables_of_its_keys),
+		cmocka_unit_test(the_first_rows_are_those_of_the_whole_order),
 		cmocka_unit_test(filters_commute),
 		cmocka_unit_test(merging_is_associative_and_adds_up),
 		cmocka_unit_test(a_tree_node_costs_what_the_stacks_through_it_cost),
