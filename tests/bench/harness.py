@@ -10,8 +10,9 @@ ROOT = Path(__file__).resolve().parents[2]
 PROFKIT = os.environ.get("PROFKIT", str(ROOT / "build" / "profkit"))
 TOOLS = ROOT / "build" / "tests" / "bench"
 FOLDER = Path(os.environ.get("BENCH_FOLDER", ROOT / "build" / "bench"))
-SECONDS_PER_COMMAND = 1
-MOST_RUNS = 15
+SECONDS_PER_COMMAND = 3
+FEWEST_RUNS, MOST_RUNS = 3, 15
+SLOWEST_REPEATED = 4  # seconds
 
 
 def shell(command, **options):
@@ -59,8 +60,9 @@ class Bench:
         key = str(command)
         if key not in self.measured:
             first, messages = run_once(command, ["/usr/bin/time", "-f", r"\n%M"])
-            runs = min(MOST_RUNS, int(budget / first))
-            times = [run_once(command)[0] for _ in range(runs)] + ([first] if runs < 3 else [])
+            # The first run also warms the page cache, so it counts only for a command that is too slow to repeat.
+            runs = 0 if first > SLOWEST_REPEATED else max(FEWEST_RUNS, min(MOST_RUNS, int(budget / first)))
+            times = [run_once(command)[0] for _ in range(runs)] or [first]
             self.measured[key] = statistics.median(times), int(messages.split()[-1]) / 1024
         return self.measured[key]
 
