@@ -27,8 +27,9 @@ def symbols_of_perf(path):
 
 
 def plain(symbol):
-    """perf names no code of stripped files, misnames PLT stubs, and seeks a signal's trampoline a byte too low."""
-    unnamed = re.search(r"\+0x[0-9a-f]+$|@plt$|^\[unknown\]$|^_init$|^__restore_rt$", symbol)
+    """perf names no code of stripped files or of a newer kernel's vdso, misnames PLT stubs, and seeks a signal's
+    trampoline a byte too low."""
+    unnamed = re.search(r"\+0x[0-9a-f]+$|@plt$|^\[unknown\]$|^_init$|^__restore_rt$|^__vdso_", symbol)
     return "?" if unnamed else symbol.split("@")[0]
 
 
@@ -53,7 +54,8 @@ def agreement(path):
     unmatched = ours - theirs
     differing = 0
     for stack in (theirs - ours).elements():
-        longer = next((mine for mine in +unmatched if mine[-len(stack):] == stack), None)
+        known = stack[1:] if stack[0] == "?" and stack[1:] else stack  # perf shows the address at which it gave up
+        longer = next((mine for mine in +unmatched if mine[-len(known):] == known), None)
         unmatched[longer] -= 1
         differing += longer is None
     return 1 - differing / theirs.total()
@@ -69,6 +71,7 @@ def test_threads_and_signal_handlers_have_the_frames_of_perf(signals):
     assert agreement(signals) >= 0.995
     in_handler = [stack for stack in stacks(signals) if "in_handler(int)" in stack]
     assert in_handler and all("work()" in stack for stack in in_handler)
+    assert all(stack in in_handler for stack in stacks(signals) if stack[-1].startswith("__vdso_clock"))
 
 
 @pytest.mark.unsanitized
