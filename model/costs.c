@@ -19,7 +19,7 @@ static inline struct stack_key key_of_stack(struct profile *profile, const locat
 		frames = &unknown;
 	if (!depth || !(profile->needs & WITH_STACKS))
 		depth = 1;
-	return (struct stack_key){frames, depth, hash_bytes(frames, depth * sizeof *frames)};
+	return (struct stack_key){frames, depth, depth > 1 ? hash_bytes(frames, depth * sizeof *frames) : 0};
 }
 
 // The largest index of all, so it fills further than others before it doubles. Its slots hold hashes and are fetched
@@ -32,25 +32,42 @@ static inline struct index_search search_stacks(struct samples *samples, uint64_
 	return (struct index_search){index, (uint32_t)hash & (index->capacity - 1), (uint32_t)hash};
 }
 
+static inline stack_id append_stack(struct samples *samples, const location_id *frames, size_t depth)
+{
+	if (samples->frames.len + depth > UINT32_MAX)
+		mem_exhausted();
+	vec_push(&samples->stacks, (struct stack){(uint32_t)samples->frames.len, (uint32_t)depth});
+	vec_append(&samples->frames, frames, depth);
+	return (stack_id)samples->indexed_stacks++;
+}
+
+static inline stack_id lone_stack(struct samples *samples, location_id frame)
+{
+	vec_extend(&samples->lone_stacks, (size_t)frame + 1);
+	uint32_t *known = &samples->lone_stacks.at[frame];
+	if (!*known)
+		*known = append_stack(samples, &frame, 1) + 1;
+	return *known - 1;
+}
+
 static inline stack_id intern_stack(struct samples *samples, const struct stack_key *key)
 {
+	if (key->depth == 1)
+		return lone_stack(samples, *key->frames);
 	struct index_search search = search_stacks(samples, key->hash);
 	for (stack_id id; index_next(&search, &id);)
 		if (samples_depth(samples, id) == key->depth &&
 		    !memcmp(samples_frames(samples, id), key->frames, key->depth * sizeof *key->frames))
 			return id;
-	if (samples->frames.len + key->depth > UINT32_MAX)
-		mem_exhausted();
 	index_insert(&search, samples->stacks.len);
-	vec_push(&samples->stacks, (struct stack){(uint32_t)samples->frames.len, (uint32_t)key->depth});
-	vec_append(&samples->frames, key->frames, key->depth);
-	return (stack_id)samples->stacks.len - 1;
+	return append_stack(samples, key->frames, key->depth);
 }
 
 void profile_shrink_samples(struct profile *profile)
 {
 	struct samples *samples = &profile->samples;
 	index_deinit(&samples->stack_index);
+	samples->indexed_stacks = 0;
 	// The unused end of a huge page is resident too.
 	samples->rows.at =
 		mem_resize(samples->rows.at, samples->rows.cap = samples->rows.len, sizeof *samples->rows.at);
@@ -60,7 +77,10 @@ void profile_shrink_samples(struct profile *profile)
 
 static void restore_stack_index(struct samples *samples)
 {
-	for (stack_id id = (stack_id)samples->stack_index.used; id < samples->stacks.len; id++) {
+	while (samples->indexed_stacks < samples->stacks.len) {
+		stack_id id = (stack_id)samples->indexed_stacks++;
+		if (samples_depth(samples, id) == 1)
+			continue;
 		uint64_t hash =
 			hash_bytes(samples_frames(samples, id), samples_depth(samples, id) * sizeof(location_id));
 		struct index_search search = search_stacks(samples, hash);
@@ -85,6 +105,13 @@ void profile_stacks(struct profile *profile, const location_id *frames, const ui
 	struct samples *samples = &profile->samples;
 	restore_stack_index(samples);
 	struct stack_key keys[STACKS_AT_ONCE];
+	if (!(profile->needs & WITH_STACKS)) {
+		for (size_t i = 0; i < count; frames += depths[i++])
+			stacks[i] = lone_stack(samples, depths[i] ? *frames : 0);
+		for (size_t i = 0; i < count; i++)
+			profile_expect_sample(profile, stacks[i]);
+		return;
+	}
 	for (size_t i = 0; i < count; frames += depths[i++]) {
 		keys[i] = key_of_stack(profile, frames, depths[i]);
 		size_t slot = search_stacks(samples, keys[i].hash).at;
@@ -212,6 +239,7 @@ struct samples profile_take_samples(struct profile *profile)
 	struct samples taken = profile->samples;
 	index_deinit(&taken.row_index);
 	index_deinit(&taken.stack_index);
+	vec_free(&taken.lone_stacks);
 	profile->samples = (struct samples){0};
 	profile_stack(profile, NULL, 0);
 	VEC_EACH(event, &profile->events)
@@ -224,6 +252,7 @@ void samples_deinit(struct samples *samples)
 	vec_free(&samples->rows);
 	vec_free(&samples->stacks);
 	vec_free(&samples->frames);
+	vec_free(&samples->lone_stacks);
 	index_deinit(&samples->row_index);
 	index_deinit(&samples->stack_index);
 }

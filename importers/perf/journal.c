@@ -35,25 +35,10 @@ static void fold_sample(const struct entry *entry, stack_id stack, struct schedu
 		schedule_set_stack(schedule, entry->thread, stack);
 }
 
-// Where only leaves are kept, a location's stack needs no hashing.
-static void intern_leaves(struct folding *folding, const location_id *frames, const uint32_t *depths, size_t count,
-			  stack_id *stacks)
-{
-	struct profile *profile = folding->schedule.profile;
-	for (size_t i = 0; i < count; frames += depths[i++]) {
-		vec_extend(&folding->stack_of_leaf, (size_t)*frames + 1);
-		stack_id *known = &folding->stack_of_leaf.at[*frames];
-		stacks[i] = *known = *known ? *known : profile_stack(profile, frames, 1);
-	}
-	for (size_t i = 0; i < count; i++)
-		profile_expect_sample(profile, stacks[i]);
-}
-
 // Interns the stacks of a few entries, and moves `frames` past them.
-static void intern_stacks(struct folding *folding, const struct entry *entries, size_t count,
+static void intern_stacks(struct profile *profile, const struct entry *entries, size_t count,
 			  const location_id **frames, stack_id *stacks)
 {
-	struct profile *profile = folding->schedule.profile;
 	uint32_t depths[STACKS_AT_ONCE];
 	size_t stack_count = 0, frame_count = 0;
 	for (size_t i = 0; i < count; i++) {
@@ -63,22 +48,18 @@ static void intern_stacks(struct folding *folding, const struct entry *entries, 
 	}
 	if (!stack_count)
 		return;
-	if (profile->needs & WITH_STACKS)
-		profile_stacks(profile, *frames, depths, stack_count, stacks);
-	else
-		intern_leaves(folding, *frames, depths, stack_count, stacks);
+	profile_stacks(profile, *frames, depths, stack_count, stacks);
 	*frames += frame_count;
 }
 
-void perf_journal_fold(struct journal *journal, struct folding *folding)
+void perf_journal_fold(struct journal *journal, struct schedule *schedule)
 {
-	struct schedule *schedule = &folding->schedule;
 	const location_id *frames = journal->frames.at;
 	stack_id stack = 0, stacks[STACKS_AT_ONCE] = {0};
 	for (size_t done = 0; done < journal->entries.len; done += STACKS_AT_ONCE) {
 		const struct entry *entries = journal->entries.at + done;
 		size_t count = MIN(journal->entries.len - done, STACKS_AT_ONCE);
-		intern_stacks(folding, entries, count, &frames, stacks);
+		intern_stacks(schedule->profile, entries, count, &frames, stacks);
 		for (size_t i = 0, next_stack = 0; i < count && profile_has_many_rows_per_stack(schedule->profile); i++)
 			if (entries[i].depth)
 				profile_expect_row(schedule->profile, sample_of(&entries[i], stacks[next_stack++]));
@@ -91,12 +72,6 @@ void perf_journal_fold(struct journal *journal, struct folding *folding)
 		}
 	}
 	journal->entries.len = journal->frames.len = 0;
-}
-
-void perf_folding_deinit(struct folding *folding)
-{
-	schedule_deinit(&folding->schedule);
-	vec_free(&folding->stack_of_leaf);
 }
 
 void perf_journal_deinit(struct journal *journal)

@@ -31,15 +31,8 @@ struct journal {
 	bool has_idle, has_switches;
 };
 
-// What folding keeps from one journal to the next. Zero it and set the schedule's profile.
-struct folding {
-	struct schedule schedule;
-	vec_u32 stack_of_leaf; // by location
-};
-
 // Adds to the profile the names and the event that folding will need. Nothing else may use the profile meanwhile.
 void perf_journal_prepare(const struct journal *journal, struct schedule *schedule);
 // Changes only the profile's samples, totals and slices, and leaves the journal empty.
-void perf_journal_fold(struct journal *journal, struct folding *folding);
-void perf_folding_deinit(struct folding *folding);
+void perf_journal_fold(struct journal *journal, struct schedule *schedule);
 void perf_journal_deinit(struct journal *journal);

@@ -15,7 +15,7 @@ struct reader {
 	struct recording recording;
 	struct record_order order;
 	struct replay replay;
-	struct folding folding;
+	struct schedule schedule;
 	struct batch batches[2];
 	struct journal journals[2];
 	size_t turn; // from 1
@@ -29,7 +29,7 @@ static void reader_deinit(struct reader *reader)
 		perf_batch_deinit(&reader->batches[i]);
 		perf_journal_deinit(&reader->journals[i]);
 	}
-	perf_folding_deinit(&reader->folding);
+	schedule_deinit(&reader->schedule);
 	perf_replay_deinit(&reader->replay);
 	perf_record_order_deinit(&reader->order);
 	perf_recording_deinit(&reader->recording);
@@ -46,7 +46,7 @@ static void run_stage(void *context, size_t item)
 	if (stage == REPLAY)
 		perf_replay_records(&reader->replay, &reader->batches[current].records, &reader->journals[current]);
 	else if (stage == FOLD)
-		perf_journal_fold(&reader->journals[other], &reader->folding);
+		perf_journal_fold(&reader->journals[other], &reader->schedule);
 	else if (!reader->order.finished)
 		perf_record_order_fill(&reader->order, &reader->batches[other]);
 }
@@ -67,7 +67,7 @@ static bool begin_turn(struct reader *reader, struct error *err)
 		perf_events_settle(&recording->events);
 		recording->events_unsettled = false;
 	}
-	perf_journal_prepare(&reader->journals[1 - reader->turn % 2], &reader->folding.schedule);
+	perf_journal_prepare(&reader->journals[1 - reader->turn % 2], &reader->schedule);
 	return true;
 }
 
@@ -107,8 +107,8 @@ static bool read_records(struct reader *reader, struct error *err)
 		return false;
 	struct journal *journal = &reader->journals[reader->turn % 2];
 	perf_deferred_give_up(&reader->replay.deferred, journal);
-	perf_journal_prepare(journal, &reader->folding.schedule);
-	perf_journal_fold(journal, &reader->folding);
+	perf_journal_prepare(journal, &reader->schedule);
+	perf_journal_fold(journal, &reader->schedule);
 	return recording->profile->fault || perf_record_order_check(&reader->order, recording->profile, err);
 }
 
@@ -151,7 +151,7 @@ static int by_end(const void *a, const void *b)
 static void finish(struct reader *reader, struct profile *profile)
 {
 	const struct replay *replay = &reader->replay;
-	schedule_finish(&reader->folding.schedule, replay->last_time);
+	schedule_finish(&reader->schedule, replay->last_time);
 	if (replay->deferred.threads.len) // switches have waited with their samples
 		vec_sort(&profile->slices, by_end);
 	perf_events_finish(&reader->recording.events);
@@ -177,7 +177,7 @@ static void finish(struct reader *reader, struct profile *profile)
 
 static bool read_recording(struct capture *capture, const struct request *want, struct profile *out, struct error *err)
 {
-	SCOPED(reader_deinit) struct reader reader = {.recording = {out, want}, .folding = {{out}}};
+	SCOPED(reader_deinit) struct reader reader = {.recording = {out, want}, .schedule = {out}};
 	if (!perf_recording_open(&reader.recording, capture->inputs.at, err))
 		return false;
 	perf_record_order_init(&reader.order, &reader.recording);
