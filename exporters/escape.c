@@ -9,15 +9,39 @@ static bool is_control(uint32_t c)
 	return c < ' ' || (c >= 0x7F && c <= 0x9F) || reorders_text || c == 0xFFFE || c == 0xFFFF;
 }
 
-// `special` marks the printable ASCII characters that the escaper wants to see, one bit each.
-static inline void put_escaped(struct output *out, struct text text, unsigned __int128 special, escaper *escape)
+typedef int8_t block __attribute__((vector_size(16)));
+
+// The length of the start of the text that is printable ASCII and has none of the `special` characters.
+__attribute__((always_inline)) static inline size_t plain_length(struct text text, const char *special)
 {
-	const uint64_t stops[4] = {(uint64_t)special | UINT32_MAX, (uint64_t)(special >> 64) | UINT64_C(1) << 63,
-				   UINT64_MAX, UINT64_MAX};
+	size_t length = 0;
+	for (block bytes; length + sizeof bytes <= text.len; length += sizeof bytes) {
+		memcpy(&bytes, text.ptr + length, sizeof bytes);
+		block stops = (bytes < ' ') | (bytes == 0x7F);
+#pragma GCC unroll 16
+		for (size_t i = 0; i < strlen(special); i++)
+			stops |= bytes == (int8_t)special[i];
+		if ((unsigned __int128)stops)
+			break;
+	}
+	for (; length < text.len; length++) {
+		int8_t byte = (int8_t)text.ptr[length];
+		bool stops = (byte < ' ') | (byte == 0x7F);
+#pragma GCC unroll 16
+		for (size_t i = 0; i < strlen(special); i++)
+			stops |= byte == special[i];
+		if (stops)
+			break;
+	}
+	return length;
+}
+
+// `special` lists the printable ASCII characters that the escaper wants to see.
+__attribute__((always_inline)) static inline void put_escaped(struct output *out, struct text text, const char *special,
+							      escaper *escape)
+{
 	while (text.len) {
-		size_t plain = 0;
-		while (plain < text.len && !(stops[(uint8_t)text.ptr[plain] / 64] >> (uint8_t)text.ptr[plain] % 64 & 1))
-			plain++;
+		size_t plain = plain_length(text, special);
 		put_bytes(out, text.ptr, plain);
 		text = text_skip(text, plain);
 		if (!text.len)
@@ -31,8 +55,6 @@ static inline void put_escaped(struct output *out, struct text text, unsigned __
 	}
 }
 
-#define BIT(c) ((unsigned __int128)1 << (c))
-
 static bool escape_plain(struct output *out, uint32_t c)
 {
 	if (is_control(c))
@@ -42,7 +64,7 @@ static bool escape_plain(struct output *out, uint32_t c)
 
 void put_plain(struct output *out, struct text text)
 {
-	put_escaped(out, text, 0, escape_plain);
+	put_escaped(out, text, "", escape_plain);
 }
 
 static bool escape_json(struct output *out, uint32_t c)
@@ -61,7 +83,7 @@ static bool escape_json(struct output *out, uint32_t c)
 void put_json_string(struct output *out, struct text text)
 {
 	put_char(out, '"');
-	put_escaped(out, text, BIT('"') | BIT('\\') | BIT('<'), escape_json);
+	put_escaped(out, text, "\"\\<", escape_json);
 	put_char(out, '"');
 }
 
@@ -75,7 +97,7 @@ static bool escape_xml(struct output *out, uint32_t c)
 
 void put_xml(struct output *out, struct text text)
 {
-	put_escaped(out, text, BIT('<') | BIT('>') | BIT('&') | BIT('"') | BIT('\''), escape_xml);
+	put_escaped(out, text, "<>&\"'", escape_xml);
 }
 
 static bool escape_markdown(struct output *out, uint32_t c)
@@ -89,10 +111,7 @@ static bool escape_markdown(struct output *out, uint32_t c)
 
 void put_markdown(struct output *out, struct text text)
 {
-	unsigned __int128 special = 0;
-	for (const char *c = "\\`*_[]<>&|~#$@"; *c; c++)
-		special |= BIT(*c);
-	put_escaped(out, text, special, escape_markdown);
+	put_escaped(out, text, "\\`*_[]<>&|~#$@", escape_markdown);
 }
 
 // Inside quotes CSV can hold line breaks and tabs. Other controls are spelled out: the file may be shown in a terminal.
@@ -103,19 +122,23 @@ static bool escape_csv(struct output *out, uint32_t c)
 	return c == '"' || (c != '\n' && c != '\r' && c != '\t' && escape_plain(out, c));
 }
 
+// Whatever the separator, a spreadsheet in another locale may split at a comma, a semicolon or a tab.
+static bool needs_quotes(struct text text, char separator)
+{
+	for (size_t at = 0; (at += plain_length(text_skip(text, at), ",;\"")) < text.len; at++)
+		if ((uint8_t)text.ptr[at] < 0x7F)
+			return true;
+	return text.len && memchr(text.ptr, separator, text.len);
+}
+
 void put_csv_field(struct output *out, struct text text, char separator, bool raw)
 {
-	bool quoted = false;
-	for (size_t i = 0; i < text.len; i++) {
-		// Whatever the separator, a spreadsheet in another locale may split at any of these.
-		char c = text.ptr[i];
-		quoted |= (c == separator) | (c == ',') | (c == ';') | (c == '"') | ((uint8_t)c < ' ');
-	}
+	bool quoted = needs_quotes(text, separator);
 	if (quoted)
 		put_char(out, '"');
 	if (!raw && text.len && *text.ptr && strchr("=+-@\t\r", *text.ptr))
 		put_char(out, '\'');
-	put_escaped(out, text, BIT('"'), escape_csv);
+	put_escaped(out, text, "\"", escape_csv);
 	if (quoted)
 		put_char(out, '"');
 }
