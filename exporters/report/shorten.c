@@ -6,10 +6,13 @@
 
 enum { DEEPEST_KEPT = 3 };
 
-static size_t take_width(struct text *rest)
+static inline size_t take_width(struct text *rest)
 {
-	uint32_t character = text_take_character(rest);
-	int width = character < 0x80 ? 1 : wcwidth((wchar_t)character);
+	if ((uint8_t)*rest->ptr < 0x80) {
+		*rest = text_skip(*rest, 1);
+		return 1;
+	}
+	int width = wcwidth((wchar_t)text_take_character(rest));
 	return width < 0 ? 1 : (size_t)width;
 }
 
@@ -35,15 +38,21 @@ static int bytes_within(const char *text, size_t width)
 	return (int)(rest.ptr - text);
 }
 
+// No character is wider than its bytes.
+static bool fits(const char *text, size_t width)
+{
+	return strlen(text) <= width || !text[bytes_within(text, width)];
+}
+
 // A bracket that opens the name, as in `<T as Trait>::f` or `(anonymous namespace)`, is no argument list.
 static const char *without_nesting(const char *name, size_t kept, struct arena *arena)
 {
 	SCOPED_VEC vec_char result = {0};
 	size_t depth = 0;
 	for (const char *c = name; *c; c++) {
-		bool in_operator =
-			text_ends(text_between(name, c), "operator") || text_ends(text_between(name, c), "operator<");
-		bool opens = (*c == '<' || *c == '(') && c > name && !in_operator && c[1] != ')';
+		struct text before = text_between(name, c);
+		bool opens = (*c == '<' || *c == '(') && before.len && c[1] != ')' && !text_ends(before, "operator") &&
+			     !text_ends(before, "operator<");
 		bool closes = depth && (*c == '>' || *c == ')') && c[-1] != '(' && c[-1] != '-';
 		depth -= closes;
 		if (depth <= kept)
@@ -75,21 +84,20 @@ static const char *without_empty_brackets(const char *name, struct arena *arena)
 const char *shorten_name(const char *name, size_t width, struct arena *arena)
 {
 	const char *short_name = name;
-	for (size_t kept = DEEPEST_KEPT + 1; display_width(short_name) > width && kept--;)
+	for (size_t kept = DEEPEST_KEPT + 1; !fits(short_name, width) && kept--;)
 		short_name = without_nesting(name, kept, arena);
-	if (display_width(short_name) > width)
+	if (!fits(short_name, width))
 		short_name = without_return_type(short_name);
-	if (display_width(short_name) > width)
+	if (!fits(short_name, width))
 		short_name = without_empty_brackets(short_name, arena);
-	size_t full = display_width(short_name);
-	if (full <= width)
+	if (fits(short_name, width))
 		return short_name;
-	size_t head = width / 3, tail = width - head - 1;
+	size_t full = display_width(short_name), head = width / 3, tail = width - head - 1;
 	return arena_printf(arena, "%.*s…%s", bytes_within(short_name, head), short_name,
 			    short_name + bytes_within(short_name, full - tail));
 }
 
 const char *shorten_line(const char *line, size_t width, struct arena *arena)
 {
-	return display_width(line) <= width ? line : arena_printf(arena, "%.*s…", bytes_within(line, width - 1), line);
+	return fits(line, width) ? line : arena_printf(arena, "%.*s…", bytes_within(line, width - 1), line);
 }

@@ -125,8 +125,7 @@ static void describe(struct painter *p, const struct side *side, const struct tr
 				      figure_cost(new, unit).text, change);
 }
 
-// False if there are too many frames.
-static bool lay_out_side(struct painter *p, const struct side *side, double start)
+static void lay_out_side(struct painter *p, const struct side *side, double start)
 {
 	struct attempt *now = &p->now;
 	struct frame bar = {side->name, side->name, .start = start};
@@ -137,8 +136,6 @@ static bool lay_out_side(struct painter *p, const struct side *side, double star
 	VEC_EACH(node, &side->nodes) {
 		if (node->inclusive.cost < now->least)
 			continue;
-		if (now->frames.len >= MOST_FRAMES)
-			return false;
 		const char *name = profile_text(p->profile, p->profile->functions.at[node->function].name);
 		struct frame frame = {name, function_title(p->profile, node->function, &now->arena), node->function,
 				      node->depth + 1, next[node->depth]};
@@ -150,7 +147,6 @@ static bool lay_out_side(struct painter *p, const struct side *side, double star
 		vec_push(&now->frames, frame);
 	}
 	now->hidden += (double)(side->total - shown);
-	return true;
 }
 
 // For frames too narrow for the whole name: it is the end that tells neighbours apart.
@@ -209,12 +205,10 @@ static bool is_drawn(const struct frame *frame)
 	return frame->width >= NARROWEST_DRAWN || !frame->depth;
 }
 
-// False if the result is too large.
-static bool paint(struct painter *p, struct flame *flame)
+static void paint(struct painter *p, struct flame *flame)
 {
 	for (size_t i = 0; i < p->side_count; i++)
-		if (!lay_out_side(p, &p->sides[i], i ? (double)p->sides[0].total / p->whole : 0))
-			return false;
+		lay_out_side(p, &p->sides[i], i ? (double)p->sides[0].total / p->whole : 0);
 	struct output *out = &flame->markup;
 	out->used = flame->height = 0;
 	VEC_EACH(frame, &p->now.frames)
@@ -227,7 +221,6 @@ static bool paint(struct painter *p, struct flame *flame)
 	put_string(out, "</g><metadata>");
 	put_data(out, p);
 	put_string(out, "</metadata></svg>\n");
-	return out->used <= MOST_BYTES;
 }
 
 static void attempt_deinit(struct attempt *attempt)
@@ -235,6 +228,30 @@ static void attempt_deinit(struct attempt *attempt)
 	vec_free(&attempt->frames);
 	map_deinit(&attempt->tint_of_module);
 	arena_deinit(&attempt->arena);
+}
+
+static size_t count_frames(const struct painter *p, uint64_t least)
+{
+	size_t count = p->side_count;
+	for (size_t i = 0; i < p->side_count; i++)
+		VEC_EACH(node, &p->sides[i].nodes)
+			count += node->inclusive.cost >= least;
+	return count;
+}
+
+// Leaves out the smallest frames until the rest fit. Only painting tells their bytes, and so how many may stay.
+static void paint_to_fit(struct painter *p, struct flame *flame)
+{
+	uint64_t least = p->now.least;
+	size_t most_frames = MOST_FRAMES;
+	do {
+		while (least < UINT64_MAX && count_frames(p, least) > most_frames)
+			least += MIN(least / 2 + 1, UINT64_MAX - least);
+		attempt_deinit(&p->now);
+		p->now = (struct attempt){.least = least};
+		paint(p, flame);
+		most_frames = p->now.frames.len * MOST_BYTES / flame->markup.used;
+	} while (flame->markup.used > MOST_BYTES && least < UINT64_MAX);
 }
 
 static void add_captions(const struct painter *p, struct flame *flame)
@@ -288,11 +305,7 @@ void flame_init(struct flame *flame, struct profile *profile, const struct expor
 	tree.event = options->event;
 	add_side(&p, profile, options->comparison ? "new" : "all", tree);
 	p.whole = fmax(p.whole, 1);
-	while (!paint(&p, flame) && p.now.least < UINT64_MAX) {
-		uint64_t least = p.now.least;
-		attempt_deinit(&p.now);
-		p.now = (struct attempt){.least = least + MIN(least / 2 + 1, UINT64_MAX - least)};
-	}
+	paint_to_fit(&p, flame);
 	add_captions(&p, flame);
 	attempt_deinit(&p.now);
 	for (size_t i = 0; i < p.side_count; i++)

@@ -16,7 +16,9 @@ struct output *data_item(struct output *out)
 
 struct output *data_member(struct output *out, const char *key)
 {
-	put_format(data_item(out), "\"%s\":", key);
+	put_char(data_item(out), '"');
+	put_string(out, key);
+	put_string(out, "\":");
 	return out;
 }
 
@@ -32,10 +34,11 @@ void data_text(struct output *out, const char *text)
 	put_plain(&plain, text_of(shorten_line(text, LONGEST_TEXT, &arena)));
 	put_char(out, '"');
 	for (size_t i = 0; i < plain.used; i++) {
-		if (strchr("\"\\<>&", plain.buffer[i]))
-			put_format(out, "\\u%04x", plain.buffer[i]);
+		char c = plain.buffer[i];
+		if (c == '"' || c == '\\' || c == '<' || c == '>' || c == '&')
+			put_format(out, "\\u%04x", c);
 		else
-			put_char(out, plain.buffer[i]);
+			put_char(out, c);
 	}
 	put_char(out, '"');
 }
