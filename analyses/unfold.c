@@ -13,11 +13,13 @@ enum {
 // One way into a function. Site 0 is from nowhere: the function starts a stack.
 struct way_in {
 	location_id site;
+	function_id caller;
 	double cumulative; // the weight of this and the function's earlier ways
 };
 
 struct piece {
 	location_id location;
+	function_id function;
 	uint32_t depth;
 	struct tally tally;
 };
@@ -81,7 +83,7 @@ static bool is_followed(const struct unfolder *u, const struct arc *arc)
 
 static void add_way(struct unfolder *u, function_id function, location_id site, double weight)
 {
-	u->ways[u->first[function + 1]++] = (struct way_in){site, weight};
+	u->ways[u->first[function + 1]++] = (struct way_in){site, u->profile->locations.at[site].function, weight};
 }
 
 static void list_ways(struct unfolder *u, event_id event)
@@ -113,12 +115,14 @@ static void list_ways(struct unfolder *u, event_id event)
 
 static uint64_t part_of(uint64_t whole, double fraction)
 {
+	if (fraction >= 1)
+		return whole;
 	long double part = (long double)whole * fraction + 0.5L;
 	return part >= whole ? whole : (uint64_t)part;
 }
 
 // Takes from `rest` what brings the share handed out so far to `fraction`.
-static void pass_up(struct unfolder *u, const struct piece *piece, location_id site, double fraction,
+static void pass_up(struct unfolder *u, const struct piece *piece, const struct way_in *way, double fraction,
 		    struct tally *given)
 {
 	struct tally upto = {part_of(piece->tally.cost, fraction), part_of(piece->tally.samples, fraction)};
@@ -127,39 +131,40 @@ static void pass_up(struct unfolder *u, const struct piece *piece, location_id s
 		return;
 	*given = upto;
 	if (part.cost || part.samples || !piece->tally.cost)
-		vec_push(&u->pending, (struct piece){site, piece->depth + 1, part});
+		vec_push(&u->pending, (struct piece){way->site, way->caller, piece->depth + 1, part});
 }
 
 // Steps of the golden ratio cover the weights evenly, whatever the number of turns.
-static location_id next_site(struct unfolder *u, function_id function)
+static const struct way_in *next_way(struct unfolder *u, function_id function)
 {
 	uint32_t low = u->first[function], high = u->first[function + 1] - 1;
 	double point = (double)(++u->turns[function] * 0x9E3779B9U) / 0x1p32 * u->ways[high].cumulative;
-	return u->ways[low + COUNT_LEADING(i, high - low, u->ways[low + i].cumulative <= point)].site;
+	return &u->ways[low + COUNT_LEADING(i, high - low, u->ways[low + i].cumulative <= point)];
 }
 
 static void split(struct unfolder *u, const struct piece *piece)
 {
-	function_id function = u->profile->locations.at[piece->location].function;
+	function_id function = piece->function;
 	const struct way_in *ways = u->ways + u->first[function];
 	size_t count = u->first[function + 1] - u->first[function];
 	uint64_t parts = piece->tally.cost / u->smallest;
 	double total = ways[count - 1].cumulative;
 	struct tally given = {0};
 	if (piece->depth == DEEPEST || total <= 0) {
-		pass_up(u, piece, 0, 1, &given);
+		pass_up(u, piece, &(struct way_in){0}, 1, &given);
 	} else if (parts >= count) {
 		for (size_t i = 0; i < count; i++)
-			pass_up(u, piece, ways[i].site, ways[i].cumulative / total, &given);
+			pass_up(u, piece, &ways[i], ways[i].cumulative / total, &given);
 	} else {
 		for (uint64_t i = 1; i <= MAX(parts, 1); i++)
-			pass_up(u, piece, next_site(u, function), (double)i / (double)MAX(parts, 1), &given);
+			pass_up(u, piece, next_way(u, function), (double)i / (double)MAX(parts, 1), &given);
 	}
 }
 
 static void unfold_sample(struct unfolder *u, struct sample sample, location_id leaf)
 {
-	vec_push(&u->pending, (struct piece){leaf, 0, {sample.weight, sample.count}});
+	vec_push(&u->pending,
+		 (struct piece){leaf, u->profile->locations.at[leaf].function, 0, {sample.weight, sample.count}});
 	while (u->pending.len) {
 		struct piece piece = u->pending.at[--u->pending.len];
 		u->frames.len = piece.depth;
