@@ -15,7 +15,6 @@ struct joint {
 struct drawing {
 	struct timeline *timeline;
 	function_id *function_at; // by location
-	struct label *labels; // by function; empty until used
 	vec_span spans;
 	VEC(struct joint) joints; // one more than spans
 };
@@ -74,9 +73,8 @@ static void draw_spans(struct drawing *d, struct track *track)
 		}
 		for (uint32_t level = joints[i].shared; level < joints[i].stack.depth; level++) {
 			function_id function = function_from_root(d, joints[i].stack, level);
-			if (!d->labels[function].json.len)
-				d->labels[function] = timeline_function_label(d->timeline, function);
-			timeline_slice(d->timeline, track, d->labels[function], d->spans.at[i].start, ends[level]);
+			timeline_slice(d->timeline, track, timeline_function_label(d->timeline, function),
+				       d->spans.at[i].start, ends[level]);
 		}
 	}
 }
@@ -140,7 +138,6 @@ void draw_stacks(struct timeline *timeline, struct pace *paces)
 
 	struct drawing d = {timeline};
 	d.function_at = arena_array(&timeline->arena, profile->locations.len, sizeof *d.function_at);
-	d.labels = arena_array(&timeline->arena, profile->functions.len, sizeof *d.labels);
 	for (size_t i = 0; i < profile->locations.len; i++)
 		d.function_at[i] = profile->locations.at[i].function;
 	while (rows.len)

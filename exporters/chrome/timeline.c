@@ -15,6 +15,7 @@ void timeline_begin(struct timeline *timeline, struct profile *profile, const st
 	*timeline = (struct timeline){.profile = profile, .out = out, .origin = profile->start};
 	timeline->shortest = MAX((MIN(options->min_duration, LATEST_NS) + TICK_NS - 1) / TICK_NS, 1);
 	timeline->last_made_up = FIRST_MADE_UP - 1;
+	timeline->function_labels = mem_zeroed(profile->functions.len, sizeof *timeline->function_labels);
 	output_open_memory(&timeline->scratch);
 	output_open_memory(&timeline->last_place.json);
 	VEC_EACH(sample, &profile->samples.rows)
@@ -43,6 +44,7 @@ void timeline_deinit(struct timeline *timeline)
 	map_deinit(&timeline->pid_of_tid);
 	map_deinit(&timeline->label_ids);
 	vec_free(&timeline->labels);
+	free(timeline->function_labels);
 	output_deinit(&timeline->scratch);
 	output_deinit(&timeline->last_place.json);
 	arena_deinit(&timeline->arena);
@@ -95,12 +97,6 @@ struct label timeline_label(struct timeline *timeline, string_id name, string_id
 	vec_push(&timeline->labels, label);
 	*id = timeline->labels.len;
 	return label;
-}
-
-struct label timeline_function_label(struct timeline *timeline, function_id id)
-{
-	const struct function *function = &timeline->profile->functions.at[id];
-	return timeline_label(timeline, function->name, timeline->profile->modules.at[function->module].name);
 }
 
 // --- Tracks. Viewers know no lifetimes, and Perfetto gives 0 a meaning and takes pids and tids from one set of

@@ -39,6 +39,7 @@ struct timeline {
 	struct map pid_of_tid; // every number in use, as either; a pid's own is free for one of its threads
 	struct map label_ids; // plus one, by name and category
 	VEC(struct label) labels;
+	struct label *function_labels; // empty until used
 	struct output scratch;
 	struct place_text last_place;
 	struct {
@@ -85,7 +86,15 @@ struct track timeline_side_track(struct timeline *timeline, thread_id thread, co
 
 // A name and category as JSON, escaped once however often they are written. Valid as long as the trace.
 struct label timeline_label(struct timeline *timeline, string_id name, string_id category);
-struct label timeline_function_label(struct timeline *timeline, function_id id);
+
+static inline struct label timeline_function_label(struct timeline *timeline, function_id id)
+{
+	struct label *label = &timeline->function_labels[id];
+	const struct function *function = &timeline->profile->functions.at[id];
+	if (!label->json.len)
+		*label = timeline_label(timeline, function->name, timeline->profile->modules.at[function->module].name);
+	return *label;
+}
 
 // Give all of a track's slices in one go, by start, parents first. Those that are too short are left out.
 void timeline_slice(struct timeline *timeline, struct track *track, struct label label, uint64_t start, uint64_t end);
