@@ -196,7 +196,7 @@ static bool write_verdict(const struct sides *sides, const struct gate *gate, co
 {
 	if (options->format == FORMAT_JUNIT || options->format == FORMAT_GITHUB) {
 		SCOPED(output_deinit) struct output out = {0};
-		if (!open_result(&out, path, err))
+		if (!open_result(&out, options, path, err))
 			return false;
 		if (options->format == FORMAT_JUNIT)
 			gate_write_junit(gate, sides->runs.at->name, &out);

@@ -29,10 +29,11 @@ size_t report_width(const struct options *options)
 	return options->format == FORMAT_TEXT && !options->output ? terminal_at(STDOUT_FILENO).width : 0;
 }
 
-bool open_result(struct output *out, const char *path, struct error *err)
+bool open_result(struct output *out, const struct options *options, const char *path, struct error *err)
 {
 	if (!output_open(out, path, err))
 		return false;
+	out->jobs = options->request.jobs;
 	if (!out->temporary)
 		progress_hide();
 	return true;
@@ -41,7 +42,7 @@ bool open_result(struct output *out, const char *path, struct error *err)
 bool write_report(const struct report *report, const struct options *options, const char *path, struct error *err)
 {
 	SCOPED(output_deinit) struct output out = {0};
-	if (!open_result(&out, path, err))
+	if (!open_result(&out, options, path, err))
 		return false;
 	if (options->format == FORMAT_CSV)
 		report_write_csv(report, options_csv_style(options), &out);
@@ -85,7 +86,7 @@ bool write_export(const struct exporter *exporter, struct loaded *loaded, const 
 {
 	struct export_options export;
 	SCOPED(output_deinit) struct output out = {0};
-	if (!options_for_export(options, &export, err) || !open_result(&out, path, err))
+	if (!options_for_export(options, &export, err) || !open_result(&out, options, path, err))
 		return false;
 	export.title = text_base_name(text_of(loaded->name)).ptr;
 	export.comparison = comparison;

@@ -8,7 +8,7 @@
 size_t report_width(const struct options *options);
 
 // As output_open, and ends the progress display if it could be drawn over the result.
-bool open_result(struct output *out, const char *path, struct error *err);
+bool open_result(struct output *out, const struct options *options, const char *path, struct error *err);
 
 // In the format that the options name. A NULL path is standard output.
 bool write_report(const struct report *report, const struct options *options, const char *path, struct error *err);

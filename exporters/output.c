@@ -10,7 +10,9 @@
 #include "exporters/pack.h"
 #include "model/base/file.h"
 
-enum { BUFFER_SIZE = 256 << 10, MOST_OPEN = 1024 };
+// The size grows once a large buffer's worth has been written, and then repays starting a thread for each.
+enum { SMALL_BUFFER = 256 << 10, LARGE_BUFFER = 2 << 20 };
+enum { MOST_OPEN = 1024 };
 
 // The temporary names of all unfinished files, for the signal handler.
 static char *_Atomic unfinished[MOST_OPEN];
@@ -92,29 +94,50 @@ void output_use_gzip(struct output *out)
 		out->packer = packer_create(PACK_GZIP);
 }
 
-static void flush(struct output *out, bool last)
+static void write_leaving(void *context)
 {
-	struct bytes pending = {(const uint8_t *)out->buffer, out->used};
-	if (!out->failure && !(out->packer ? packer_write(out->packer, pending, last, out->fd)
+	struct output *out = context;
+	struct bytes pending = {(const uint8_t *)out->leaving.buffer, out->leaving.used};
+	if (!out->failure && !(out->packer ? packer_write(out->packer, pending, out->leaving.last, out->fd)
 					   : file_write_all(out->fd, pending.ptr, pending.len)))
 		out->failure = errno;
+}
+
+// The two buffers change places.
+static void send_off(struct output *out, bool last)
+{
+	errand_finish(&out->leaving.errand);
+	struct leaving written = out->leaving;
+	out->leaving = (struct leaving){out->buffer, out->used, out->capacity, last};
 	out->flushed += out->used;
+	out->buffer = written.buffer;
+	out->capacity = written.capacity;
 	out->used = 0;
+	errand_start(&out->leaving.errand, last || out->flushed < LARGE_BUFFER ? 1 : out->jobs, write_leaving, out);
+}
+
+void output_flush(struct output *out)
+{
+	if (out->fd >= 0 && out->used)
+		send_off(out, false);
+	errand_finish(&out->leaving.errand);
 }
 
 void output_make_room(struct output *out, size_t size)
 {
 	if (out->fd >= 0 && out->used)
-		flush(out, false);
-	if (size <= out->capacity - out->used)
-		return;
-	out->capacity = MAX(out->used + size, out->fd >= 0 ? BUFFER_SIZE : out->capacity * 2 + 256);
-	out->buffer = mem_resize(out->buffer, out->capacity, 1);
+		send_off(out, false);
+	size_t usual = out->fd < 0                   ? out->capacity * 2 + 256
+		       : out->flushed < LARGE_BUFFER ? SMALL_BUFFER
+						     : LARGE_BUFFER;
+	size_t wanted = MAX(out->used + size, usual);
+	if (wanted > out->capacity)
+		out->buffer = mem_resize(out->buffer, out->capacity = wanted, 1);
 }
 
 bool output_commit(struct output *out, struct error *err)
 {
-	flush(out, true);
+	send_off(out, true);
 	if (out->failure)
 		return unwritable(out, out->failure, err);
 	int fd = out->fd;
@@ -130,6 +153,7 @@ bool output_commit(struct output *out, struct error *err)
 
 void output_deinit(struct output *out)
 {
+	errand_finish(&out->leaving.errand);
 	if (out->path && out->fd >= 0) {
 		close(out->fd);
 		if (out->temporary)
@@ -139,6 +163,7 @@ void output_deinit(struct output *out)
 		replace_unfinished(out->temporary, NULL);
 	packer_destroy(out->packer);
 	free(out->buffer);
+	free(out->leaving.buffer);
 	free(out->target);
 	free(out->temporary);
 	*out = (struct output){.fd = -1};

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/base/error.h"
+#include "model/base/parallel.h"
 #include "model/base/text.h"
 
 struct output {
@@ -14,6 +15,13 @@ struct output {
 	const char *path; // borrowed, for messages
 	char *target, *temporary;
 	struct packer *packer;
+	unsigned jobs; // above 1, a large file is compressed and written while its next buffer fills
+	struct leaving {
+		char *buffer;
+		size_t used, capacity;
+		bool last;
+		struct errand errand; // while it runs, `failure` and `packer` are its own
+	} leaving;
 };
 
 // NULL or "-" is standard output. A name that ends in .gz or .zst is compressed.
@@ -21,6 +29,8 @@ bool output_open(struct output *out, const char *path, struct error *err);
 void output_open_memory(struct output *out);
 // For formats that are gzip whatever their name. Call it before writing; does nothing if the name chose a method.
 void output_use_gzip(struct output *out);
+// Returns once all that was put so far has gone to the packer or the file.
+void output_flush(struct output *out);
 bool output_commit(struct output *out, struct error *err);
 // Discards what was not committed.
 void output_deinit(struct output *out);

@@ -56,7 +56,7 @@ static void write_parts(void *context, __attribute__((unused)) size_t thread)
 void output_in_parts(struct output *out, unsigned jobs, size_t count,
 		     void (*write)(const void *context, size_t part, struct output *memory), const void *context)
 {
-	output_make_room(out, 0); // what is pending goes first
+	output_flush(out);
 	struct queue queue = {out, write, context, count, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
 	parallel_for(jobs, MIN(MAX(jobs, 1), count), write_parts, &queue);
 }

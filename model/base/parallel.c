@@ -1,6 +1,5 @@
 #include "model/base/parallel.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "model/base/vec.h"
@@ -30,4 +29,26 @@ void parallel_for(unsigned jobs, size_t count, void (*work)(void *context, size_
 	run_items(&loop);
 	VEC_EACH(thread, &threads)
 		pthread_join(*thread, NULL);
+}
+
+static void *run_errand(void *argument)
+{
+	const struct errand *errand = argument;
+	errand->work(errand->context);
+	return NULL;
+}
+
+void errand_start(struct errand *errand, unsigned jobs, void (*work)(void *context), void *context)
+{
+	*errand = (struct errand){work, context};
+	errand->running = jobs > 1 && !pthread_create(&errand->thread, NULL, run_errand, errand);
+	if (!errand->running)
+		work(context);
+}
+
+void errand_finish(struct errand *errand)
+{
+	if (errand->running)
+		pthread_join(errand->thread, NULL);
+	errand->running = false;
 }

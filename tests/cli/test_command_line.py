@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import os
+import random
 import resource
 import shutil
 import signal
@@ -313,3 +314,22 @@ def test_coverage_in_a_folder_does_not_hide_its_recordings(tmp_path):
     two_processes(tmp_path / "perf.data")
     assert "perf.data" in refusal("top", tmp_path)
     assert report("top", tmp_path, "--from", "gcov")["event"] == "executions"
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("ending", ["", ".gz", ".zst"])
+def test_a_long_output_is_whole_or_absent_for_any_number_of_jobs(tmp_path, ending):
+    source, result = tmp_path / "long.folded", tmp_path / f"result.folded{ending}"
+    lines = {f"main;{random.Random(number).randbytes(500).hex()} 1" for number in range(9000)}
+    source.write_text("\n".join(lines) + "\n")
+    written = set()
+    for jobs in 1, 2:
+        profkit("convert", source, "-o", result, "--jobs", jobs)
+        written.add(result.read_bytes())
+    assert len(written) == 1
+    assert set(tool("zstdcat", "-f", result).splitlines()) == lines
+
+    result.unlink()
+    limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3 << 20, 3 << 20))  # noqa: E731
+    assert "make room" in refusal("convert", source, "-o", result, "--jobs", 2, preexec_fn=limit)
+    assert list(tmp_path.iterdir()) == [source]
