@@ -7,7 +7,7 @@
 enum { LONGEST_RUN = 1 << 20 }; // bytes of cost lines
 
 // The `=` or `:` after the key that a line starts with, or NULL.
-static const char *key_end(struct text line)
+static inline const char *key_end(struct text line)
 {
 	for (size_t i = 0; i < line.len; i++) {
 		char c = line.ptr[i];
@@ -190,6 +190,8 @@ static bool read_lines(struct reader *r)
 	struct lines *lines = &r->file.lines;
 	const char *end = lines->rest.ptr + lines->rest.len;
 	const char *last_newline = lines->rest.len ? memrchr(lines->rest.ptr, '\n', lines->rest.len) : NULL;
+	if (last_newline && !r->wants_places && r->want->jobs > 1)
+		r->file.lookahead.end = last_newline + 1;
 	for (struct text line; lines_next(lines, &line);) {
 		line = text_trim(line);
 		if (!line.len || continues_command(r, line))
@@ -238,6 +240,7 @@ static bool read_file(struct reader *r, struct input *in)
 	r->profile->partial |= in->cut;
 	callgrind_begin_part(r);
 	bool ok = read_lines(r) && end_file(r);
+	lookahead_deinit(&r->file.lookahead);
 	input_unload(in);
 	return ok;
 }

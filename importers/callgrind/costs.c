@@ -2,81 +2,10 @@
 #include "importers/callgrind/reader.h"
 #include "model/graph.h"
 
-// Nearly all of a file is cost lines, so they are not measured first. Every line ends in a newline, which stops each of
-// these scanners. They give the place after what they read, or NULL if it is not there.
-
-static inline bool is_space(char c)
-{
-	return (uint8_t)c <= ' ' && (is_blank(c) || c == '\r');
-}
-
-static inline const char *skip_blanks(const char *at)
-{
-	while (is_space(*at))
-		at++;
-	return at;
-}
-
-// Decimal, or hexadecimal after 0x.
-static inline const char *scan_number(const char *at, uint64_t *value)
-{
-	const size_t safe_digits = 19;
-	const char *start = at;
-	for (*value = 0; is_digit(*at); at++)
-		*value = *value * 10 + (unsigned)(*at - '0');
-	if (*at != 'x' && (size_t)(at - start) <= safe_digits)
-		return at == start ? NULL : at;
-	struct text rest = text_between(start, rawmemchr(at, '\n'));
-	uint64_t large;
-	if (!(text_starts(rest, "0x") ? text_take_hex(&rest, &large) : text_take_decimal(&rest, &large)))
-		return NULL;
-	*value = large;
-	return rest.ptr;
-}
-
-static inline const char *scan_field_end(const char *at)
-{
-	if (!at || *at == '\n')
-		return at;
-	return is_space(*at) ? skip_blanks(at + 1) : NULL;
-}
-
-// NUMBER, +NUMBER, -NUMBER or *. Changes `position` from the last one to the new one.
-static inline const char *scan_position(const char *at, uint64_t *position)
-{
-	char sign = *at;
-	if (sign == '*')
-		return scan_field_end(at + 1);
-	uint64_t number;
-	at = scan_number(at + (sign == '+' || sign == '-'), &number);
-	if (!at)
-		return NULL;
-	*position = sign == '+' ? *position + number : sign == '-' ? *position - MIN(number, *position) : number;
-	if (*at == '+' || *at == '-' || *at == ':') // of a range, such as 10-12 or 0x40+8, the start is used
-		at = scan_number(at + 1, &number);
-	return scan_field_end(at);
-}
-
 static inline const char *scan_positions(const struct part *part, const char *at, uint64_t *positions)
 {
 	for (size_t i = 0; at && i < part->position_count; i++)
 		at = scan_position(at, &positions[part->positions[i]]);
-	return at;
-}
-
-// For when the function is all that is needed of a place.
-static inline const char *skip_positions(size_t count, const char *at)
-{
-	static const bool is_position[256] = {
-		['0' ... ':'] = true, ['a' ... 'f'] = true, ['A' ... 'F'] = true, ['x'] = true,
-		['+'] = true,         ['-'] = true,         ['*'] = true};
-	for (; at && count; count--) {
-		if (!is_position[(uint8_t)*at++])
-			return NULL;
-		while (is_position[(uint8_t)*at])
-			at++;
-		at = scan_field_end(at);
-	}
 	return at;
 }
 
@@ -85,9 +14,8 @@ __attribute__((always_inline)) static inline const char *scan_costs(struct reade
 {
 	size_t column = 0;
 	for (; *at != '\n'; column++) {
-		uint64_t cost = 0;
-		bool negative = *at == '-'; // Xdebug 2.0 counts freed memory so
-		at = scan_field_end(*at == '.' ? at + 1 : scan_number(at + negative, &cost));
+		uint64_t cost;
+		at = scan_cost(at, &cost, &r->negative_costs);
 		if (!at || column == r->columns.len) {
 			if (at)
 				(void)reader_fail(
@@ -97,10 +25,6 @@ __attribute__((always_inline)) static inline const char *scan_costs(struct reade
 				(void)reader_fail(r, "cost %zu is no whole number of 64 bits; " CURE_DAMAGED,
 						  column + 1);
 			return NULL;
-		}
-		if (negative) {
-			r->negative_costs++;
-			cost = 0;
 		}
 		r->row.at[column] = cost;
 	}
@@ -170,7 +94,7 @@ void callgrind_release_held_cost(struct reader *r)
 }
 
 // Lines in a row mostly fall on one location, so their costs are summed here first.
-static void hold_self_cost(struct reader *r, size_t count)
+static void hold_self_cost(struct reader *r, const uint64_t *costs, size_t count)
 {
 	if (r->remarks.idle != r->held_is_idle)
 		callgrind_release_held_cost(r);
@@ -184,7 +108,7 @@ static void hold_self_cost(struct reader *r, size_t count)
 		r->held_at = place;
 	}
 	for (size_t i = 0; i < count; i++)
-		profile_sum(r->profile, &r->held.at[i], r->row.at[i]);
+		profile_sum(r->profile, &r->held.at[i], costs[i]);
 	r->held_count = MAX(r->held_count, count);
 }
 
@@ -229,26 +153,52 @@ static bool begin_costs(struct reader *r)
 	return true;
 }
 
-bool callgrind_read_cost_lines(struct reader *r, const char **next, const char *end)
+// Takes the lines at once if their costs were summed ahead. Gives the last one's newline, or NULL.
+static const char *take_summed_lines(struct reader *r, const char *at)
+{
+	if (r->part.in_call || r->remarks.idle)
+		return NULL;
+	const uint64_t *sums;
+	struct layout layout = {r->part.position_count, r->columns.len};
+	const struct run *run = lookahead_find(&r->file.lookahead, at, layout, &sums);
+	if (!run)
+		return NULL;
+	if (run->columns)
+		hold_self_cost(r, sums, run->columns);
+	r->file.lines.number += run->lines - 1;
+	return run->newline;
+}
+
+// Gives the newline. Sets the error if it fails.
+static inline const char *take_cost_line(struct reader *r, const char *at)
 {
 	struct part *part = &r->part;
+	at = r->wants_places ? scan_positions(part, at, part->last) : skip_positions(part->position_count, at);
+	if (!at) {
+		(void)reader_fail(
+			r, "this line does not start with the position that \"positions:\" calls for; " CURE_DAMAGED);
+		return NULL;
+	}
+	size_t count;
+	at = scan_costs(r, at, &count);
+	if (at && part->in_call) {
+		add_call(r, count);
+		part->in_call = part->has_callee_object = part->has_callee_file = false;
+	} else if (at && count) { // the line after a jump has none
+		hold_self_cost(r, r->row.at, count);
+	}
+	return at;
+}
+
+bool callgrind_read_cost_lines(struct reader *r, const char **next, const char *end)
+{
 	if (!begin_costs(r))
 		return false;
 	for (const char *at = *next;; r->file.lines.number++) {
-		size_t count;
-		at = r->wants_places ? scan_positions(part, at, part->last) : skip_positions(part->position_count, at);
-		if (!at)
-			return reader_fail(r, "this line does not start with the position that \"positions:\" calls "
-					      "for; " CURE_DAMAGED);
-		at = scan_costs(r, at, &count);
+		const char *newline = r->file.lookahead.end && at < end ? take_summed_lines(r, at) : NULL;
+		at = newline ? newline : take_cost_line(r, at);
 		if (!at)
 			return false;
-		if (part->in_call) {
-			add_call(r, count);
-			part->in_call = part->has_callee_object = part->has_callee_file = false;
-		} else if (count) { // the line after a jump has none
-			hold_self_cost(r, count);
-		}
 		if (++at >= end || !starts_cost_line(*at)) {
 			*next = at;
 			return true;

@@ -7,7 +7,7 @@ enum { NO_NAME, PLAIN_FUNCTION, PLAIN_CALLEE, FIRST_ID };
 
 enum { IDS_PER_RUN = 32 };
 
-static bool take_id(struct reader *r, struct text *name, uint64_t *id)
+static inline bool take_id(struct reader *r, struct text *name, uint64_t *id)
 {
 	struct text rest = *name;
 	if (!text_eat(&rest, "(") || !text_take_decimal(&rest, id) || !text_eat(&rest, ")"))
@@ -88,7 +88,7 @@ static struct function_name define_function(struct reader *r, struct text name, 
 }
 
 // Most writers count up, so ids that follow one another get places that do too.
-static uint64_t *function_with_id(struct file_state *file, uint64_t id)
+static uint32_t *function_with_id(struct file_state *file, uint64_t id)
 {
 	uint64_t *run = map_at(&file->function_runs, id / IDS_PER_RUN);
 	if (!*run) {
@@ -104,13 +104,13 @@ uint32_t callgrind_name_function(struct reader *r, struct text name, bool is_cal
 	uint64_t id;
 	uint32_t place = is_callee ? PLAIN_CALLEE : PLAIN_FUNCTION;
 	if (take_id(r, &name, &id)) {
-		uint64_t *known = function_with_id(&r->file, id);
+		uint32_t *known = function_with_id(&r->file, id);
 		r->undefined_ids += !*known && !name.len;
 		if (!*known) {
 			vec_push(&r->function_names, (struct function_name){0});
-			*known = r->function_names.len;
+			*known = (uint32_t)r->function_names.len;
 		}
-		place = (uint32_t)(*known - 1);
+		place = *known - 1;
 		if (!name.len)
 			return place;
 	}

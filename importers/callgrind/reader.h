@@ -5,9 +5,13 @@
 //	events.c	columns, the events behind them and formulas
 //	names.c		objects, files and functions
 //	costs.c		positions, self costs and calls
+//	scan.h		the fields of a cost line
+//	lookahead.c	sums of cost lines, made on a second thread
 //	remarks.c	the "#:" comments in which profkit's own files keep what the format has no place for
 #pragma once
 
+#include "importers/callgrind/lookahead.h"
+#include "importers/callgrind/scan.h"
 #include "importers/importer.h"
 #include "importers/lines.h"
 
@@ -92,13 +96,14 @@ struct part {
 // What holds for one file.
 struct file_state {
 	struct lines lines;
+	struct lookahead lookahead;
 	enum writer writer;
 	bool has_remarks;
 	bool beyond_cachegrind; // it has lines that cachegrind never writes
 	bool has_command, has_summary, has_objects;
 	uint64_t promised_parts, parts;
 	struct map objects, files; // from an id to a module or a string, plus one
-	vec_u64 functions; // the same for function names, in runs of ids
+	vec_u32 functions; // the same for function names, in runs of ids
 	struct map function_runs; // where each run ends
 };
 
@@ -169,8 +174,3 @@ void callgrind_release_held_cost(struct reader *r);
 
 // remarks.c
 bool callgrind_read_remark(struct reader *r, struct text remark);
-
-static inline bool starts_cost_line(char first)
-{
-	return is_digit(first) || first == '+' || first == '-' || first == '*';
-}

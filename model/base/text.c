@@ -27,35 +27,9 @@ struct text text_base_name(struct text path)
 	return text_skip(path, start);
 }
 
-static inline unsigned digit_value(char c)
-{
-	unsigned letter = (unsigned)(c | 0x20) - 'a';
-	return is_digit(c) ? (unsigned)(c - '0') : letter < 6 ? letter + 10 : 16;
-}
-
-static inline bool take_digits(struct text *rest, size_t start, unsigned base, uint64_t *value)
-{
-	uint64_t sum = 0;
-	size_t end = start;
-	for (; end < rest->len && digit_value(rest->ptr[end]) < base; end++)
-		if (__builtin_mul_overflow(sum, base, &sum) ||
-		    __builtin_add_overflow(sum, digit_value(rest->ptr[end]), &sum))
-			return false;
-	if (end == start)
-		return false;
-	*rest = text_skip(*rest, end);
-	*value = sum;
-	return true;
-}
-
-bool text_take_decimal(struct text *rest, uint64_t *value)
-{
-	return take_digits(rest, 0, 10, value);
-}
-
 bool text_take_hex(struct text *rest, uint64_t *value)
 {
-	return take_digits(rest, text_starts(*rest, "0x") ? 2 : 0, 16, value);
+	return text_take_digits(rest, text_starts(*rest, "0x") ? 2 : 0, 16, value);
 }
 
 static int take_exponent(struct text *rest)

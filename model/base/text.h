@@ -92,8 +92,33 @@ struct text text_word(struct text *rest);
 // The part after the last `/` or `\`.
 struct text text_base_name(struct text path);
 
+static inline unsigned text_digit_value(char c)
+{
+	unsigned letter = (unsigned)(c | 0x20) - 'a';
+	return is_digit(c) ? (unsigned)(c - '0') : letter < 6 ? letter + 10 : 16;
+}
+
+static inline bool text_take_digits(struct text *rest, size_t start, unsigned base, uint64_t *value)
+{
+	uint64_t sum = 0;
+	size_t end = start;
+	for (; end < rest->len && text_digit_value(rest->ptr[end]) < base; end++)
+		if (__builtin_mul_overflow(sum, base, &sum) ||
+		    __builtin_add_overflow(sum, text_digit_value(rest->ptr[end]), &sum))
+			return false;
+	if (end == start)
+		return false;
+	*rest = text_skip(*rest, end);
+	*value = sum;
+	return true;
+}
+
 // Take the leading digits. False, with nothing taken, if there are none or the number exceeds 64 bits.
-bool text_take_decimal(struct text *rest, uint64_t *value);
+static inline bool text_take_decimal(struct text *rest, uint64_t *value)
+{
+	return text_take_digits(rest, 0, 10, value);
+}
+
 bool text_take_hex(struct text *rest, uint64_t *value); // with or without 0x
 // Takes a number such as 12, 0.25 or 1.5e+06 and gives it times 10^decimals, rounded, without floating point.
 bool text_take_scaled(struct text *rest, int decimals, uint64_t *value);

@@ -1,4 +1,5 @@
 """Reading callgrind files: the grammar, each writer's dialect, and fresh files of valgrind and Xdebug."""
+import random
 import re
 import shutil
 
@@ -248,3 +249,41 @@ def test_xdebug_3_calls_and_recursion(tmp_path):
     assert (top["event"], top["unit"]) == ("Time_(10ns)", "10ns")
     assert rows["fib"]["calls"] == 177
     assert rows["fib"]["inclusive"] == rows["fib"]["self"] < top["total"]
+
+
+def long_profile(chance):
+    """Megabytes of every kind of cost line, in parts of different layouts. Gives the lines and each function's cost."""
+    lines, expected = ["# callgrind format"], {}
+    for part, (positions, place, names) in enumerate([("line", "+1", "Ir"), ("instr line", "+4 *", "Ir Dr Dw")], 1):
+        lines += [f"part: {part}", f"positions: {positions}", f"events: {names}"]
+        for _ in range(12000):
+            name = f"f{chance.randrange(50)}"
+            lines.append(f"fn={name}")
+            for _ in range(chance.randrange(1, 40)):
+                cost = chance.randrange(1, 1000) if chance.randrange(2000) else 1 << 50
+                rest = " 7" * chance.randrange(len(names.split()))
+                line, counted = chance.choices([
+                    ([f"{place} {cost}{rest}"], cost),
+                    ([f"  {place} {cost:#x}{rest}\r"], cost),
+                    ([f"{place} -{cost}"], 0),
+                    ([f"{place} .{rest}"], 0),
+                    (["cfn=leaf", f"calls=1 {place}", f"{place} {cost}"], 0),
+                    (["cfn=leaf", f"rcalls=1 {place}", "", f"{place} {cost}"], 0),
+                    ([f"jump=1 {place}", place], 0),
+                ], [50, 1, 1, 1, 3, 1, 1])[0]
+                lines += line
+                expected[name] = expected.get(name, 0) + counted
+    return lines, expected
+
+
+@pytest.mark.threads
+def test_a_long_file_gives_the_same_costs_and_errors_for_any_number_of_jobs(written):
+    lines, expected = long_profile(random.Random(1))
+    path = written("\n".join(lines) + "\n")
+    assert path.stat().st_size > 4 << 20
+    assert expected.items() <= costs(path, "--jobs", 2).items()
+    for command in "top", "info":
+        assert report(command, path, "--jobs", 1) == report(command, path, "--jobs", 2)
+    for damage in "+4 * 1 2 3 4", "+4 * 1e", "+4":
+        path = written("\n".join([*lines, "+4 * 1", damage, "+4 * 1", ""]))
+        assert f"line {len(lines) + 2}:" in refusal("top", path, "--jobs", 2)
