@@ -9,31 +9,37 @@ struct crew {
 	const struct turns *turns;
 	pthread_mutex_t lock;
 	pthread_cond_t turn_began;
-	size_t started, finished; // stages of this turn
+	unsigned waiting, unfinished; // stages of this turn, a bit for each
 	bool over;
 };
 
-// Whoever finishes a turn's last stage begins the next turn, so any number of threads will do.
+static void begin_turn(struct crew *crew)
+{
+	crew->over = !crew->turns->between(crew->turns->context);
+	crew->waiting = crew->unfinished = (1U << crew->turns->stage_count) - 1;
+	pthread_cond_broadcast(&crew->turn_began);
+}
+
+// A member keeps to the stage of its own number, whose tables are in its core's caches, and then helps with the last.
+// Whoever finishes a turn begins the next, so any number of threads will do.
 static void work(void *context, size_t member)
 {
-	(void)member;
 	struct crew *crew = context;
 	const struct turns *turns = crew->turns;
 	pthread_mutex_lock(&crew->lock);
 	while (!crew->over) {
-		if (crew->started == turns->stage_count) {
+		if (!crew->waiting) {
 			pthread_cond_wait(&crew->turn_began, &crew->lock);
 			continue;
 		}
-		size_t stage = crew->started++;
+		size_t stage = crew->waiting & 1U << member ? member : (size_t)(31 - __builtin_clz(crew->waiting));
+		crew->waiting &= ~(1U << stage);
 		pthread_mutex_unlock(&crew->lock);
 		turns->run_stage(turns->context, stage);
 		pthread_mutex_lock(&crew->lock);
-		if (++crew->finished < turns->stage_count)
-			continue;
-		crew->over = !turns->between(turns->context);
-		crew->started = crew->finished = 0;
-		pthread_cond_broadcast(&crew->turn_began);
+		crew->unfinished &= ~(1U << stage);
+		if (!crew->unfinished)
+			begin_turn(crew);
 	}
 	pthread_mutex_unlock(&crew->lock);
 }
@@ -41,6 +47,7 @@ static void work(void *context, size_t member)
 void perf_take_turns(const struct turns *turns, unsigned jobs)
 {
 	struct crew crew = {turns, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
-	if (turns->between(turns->context))
+	begin_turn(&crew);
+	if (!crew.over)
 		parallel_for(jobs, MIN(MAX(jobs, 1), turns->stage_count), work, &crew);
 }

@@ -7,7 +7,7 @@
 
 struct turns {
 	size_t stage_count;
-	void (*run_stage)(void *context, size_t stage); // stages start in order
+	void (*run_stage)(void *context, size_t stage); // the last stage should be the shortest
 	// Runs alone, before the first turn and after each. False ends the work.
 	bool (*between)(void *context);
 	void *context;
