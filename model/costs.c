@@ -107,7 +107,7 @@ void profile_stacks(struct profile *profile, const location_id *frames, const ui
 	struct stack_key keys[STACKS_AT_ONCE];
 	if (!(profile->needs & WITH_STACKS)) {
 		for (size_t i = 0; i < count; frames += depths[i++])
-			stacks[i] = lone_stack(samples, depths[i] ? *frames : 0);
+			stacks[i] = lone_stack(samples, *key_of_stack(profile, frames, depths[i]).frames);
 		for (size_t i = 0; i < count; i++)
 			profile_expect_sample(profile, stacks[i]);
 		return;

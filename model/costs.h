@@ -6,6 +6,13 @@
 // Starts to fetch what profile_address will need for this address.
 void profile_expect_address(const struct profile *profile, module_id module, uint64_t address);
 
+// The same for profile_intern.
+PREFETCHER void profile_expect_string(const struct profile *profile, struct text text)
+{
+	const struct index *index = &profile->string_index;
+	__builtin_prefetch(&index->slots[(uint32_t)hash_bytes(text.ptr, text.len) & (index->capacity - 1)]);
+}
+
 // The same for profile_add_sample and a sample of this stack.
 PREFETCHER void profile_expect_sample(const struct profile *profile, stack_id stack)
 {

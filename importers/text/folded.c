@@ -5,12 +5,18 @@
 
 #include "importers/importer.h"
 #include "importers/lines.h"
+#include "model/costs.h"
 
 enum { FRACTION_DIGITS = 6 };
 
 struct frame {
 	location_id location;
 	bool inlined;
+};
+
+struct counted_stack {
+	struct text frames;
+	uint64_t counts[2];
 };
 
 struct reader {
@@ -20,7 +26,10 @@ struct reader {
 	VEC(struct frame) frame_of; // by the string of a frame as it is written
 	VEC(struct frame) frames; // of the current line, root first
 	VEC(struct inlined_call) inlined;
-	vec_u32 stack;
+	// Lines wait to be added together, so that their look-ups overlap.
+	struct counted_stack waiting[STACKS_AT_ONCE];
+	size_t waiting_count;
+	vec_u32 stacks; // their frames, leaf first
 };
 
 static bool is_ignored(struct text line)
@@ -170,57 +179,79 @@ static location_id with_inlined(struct reader *reader, location_id host)
 	return profile_inlined_location(profile, location, reader->inlined.at, reader->inlined.len);
 }
 
-static void gather_stack(struct reader *reader)
+// Appends to `stacks`, and gives the depth.
+static uint32_t gather_stack(struct reader *reader, struct text written)
 {
-	reader->stack.len = 0;
+	reader->frames.len = 0;
+	while (written.len) {
+		struct frame frame = frame_for(reader, text_cut(&written, ';'));
+		vec_push(&reader->frames, frame);
+	}
+	size_t start = reader->stacks.len;
 	for (size_t i = reader->frames.len; i--;) {
 		location_id id = reader->frames.at[i].location;
 		if (reader->frames.at[i].inlined && i) {
 			vec_push(&reader->inlined, (struct inlined_call){reader->profile->locations.at[id].function});
 		} else {
-			vec_push(&reader->stack, reader->inlined.len ? with_inlined(reader, id) : id);
+			vec_push(&reader->stacks, reader->inlined.len ? with_inlined(reader, id) : id);
 			reader->inlined.len = 0;
 		}
 	}
+	return (uint32_t)MIN(reader->stacks.len - start, UINT32_MAX);
 }
 
-static struct sample sample_at(struct reader *reader, struct text stack)
+static event_id event_count(const struct reader *reader)
+{
+	return reader->differential ? 2 : 1;
+}
+
+static void add_samples(const struct reader *reader, struct counted_stack line, stack_id stack)
 {
 	struct profile *profile = reader->profile;
 	struct sample sample = SAMPLE_INIT;
-	reader->frames.len = 0;
-	while (stack.len) {
-		struct text written = text_cut(&stack, ';');
-		if (!reader->frames.len && text_is(written, "(idle)"))
-			sample.flags |= SAMPLE_IDLE;
-		struct frame frame = frame_for(reader, written);
-		vec_push(&reader->frames, frame);
-	}
-	gather_stack(reader);
-	sample.stack = profile_stack(profile, reader->stack.at, reader->stack.len);
+	sample.stack = stack;
+	if (text_is(text_cut(&line.frames, ';'), "(idle)"))
+		sample.flags |= SAMPLE_IDLE;
 	if (profile->modules.at[profile->locations.at[profile_leaf(profile, &sample)].module].kernel)
 		sample.flags |= SAMPLE_KERNEL;
-	return sample;
+	for (sample.event = 0; sample.event < event_count(reader); sample.event++) {
+		sample.weight = line.counts[sample.event];
+		sample.count = reader->fractional ? 0 : sample.weight;
+		if (sample.weight)
+			profile_add_sample(profile, sample);
+	}
+}
+
+static void add_waiting(struct reader *reader)
+{
+	uint32_t depths[STACKS_AT_ONCE] = {0};
+	stack_id stacks[STACKS_AT_ONCE];
+	size_t count = reader->waiting_count;
+	reader->stacks.len = reader->waiting_count = 0;
+	for (size_t i = 0; i < count; i++)
+		depths[i] = gather_stack(reader, reader->waiting[i].frames);
+	profile_stacks(reader->profile, reader->stacks.at, depths, count, stacks);
+	for (size_t i = 0; i < count; i++)
+		add_samples(reader, reader->waiting[i], stacks[i]);
 }
 
 static bool read_line(struct reader *reader, struct text line)
 {
-	uint64_t values[2];
-	event_id events = reader->differential ? 2 : 1;
-	for (event_id event = 0; event < events; event++) {
+	struct counted_stack *next = &reader->waiting[reader->waiting_count];
+	for (event_id event = 0; event < event_count(reader); event++) {
 		struct text count;
-		if (!cut_count(&line, &count) || (values[event] = count_value(count, reader->fractional)) == NO_COUNT)
+		if (!cut_count(&line, &count) ||
+		    (next->counts[event] = count_value(count, reader->fractional)) == NO_COUNT)
 			return false;
 	}
 	if (memchr(line.ptr, '\0', line.len))
 		return false;
-	struct sample sample = sample_at(reader, line);
-	for (sample.event = 0; sample.event < events; sample.event++) {
-		sample.weight = values[sample.event];
-		sample.count = reader->fractional ? 0 : sample.weight;
-		if (sample.weight)
-			profile_add_sample(reader->profile, sample);
-	}
+	next->frames = line;
+	const char *last_separator = memrchr(line.ptr, ';', line.len);
+	if (last_separator) // the leaf is the likeliest to be new
+		profile_expect_string(reader->profile, text_between(last_separator + 1, line.ptr + line.len));
+	if (++reader->waiting_count == STACKS_AT_ONCE)
+		add_waiting(reader);
 	return true;
 }
 
@@ -247,7 +278,7 @@ static void reader_deinit(struct reader *reader)
 	vec_free(&reader->frame_of);
 	vec_free(&reader->frames);
 	vec_free(&reader->inlined);
-	vec_free(&reader->stack);
+	vec_free(&reader->stacks);
 }
 
 static bool folded_read(struct capture *capture, const struct request *want, struct profile *out, struct error *err)
@@ -275,6 +306,7 @@ static bool folded_read(struct capture *capture, const struct request *want, str
 					 "the file ends before this stack's count; " CURE_PARTIAL);
 		out->partial = true;
 	}
+	add_waiting(&reader);
 	if (!reader.fractional)
 		out->sample_count = out->events.at[0].total.samples;
 	if (!out->samples.rows.len)
