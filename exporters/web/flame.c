@@ -182,6 +182,8 @@ static void put_data(struct output *out, const struct painter *p)
 	put_format(out, "{\"idle\":%u,\"pruned\":%s,\"frames\":[", idle_function(p->profile),
 		   p->now.hidden > 0 ? "true" : "false");
 	VEC_EACH(frame, &p->now.frames) {
+		if (out->used + names.used > MOST_BYTES) // the attempt has failed
+			break;
 		size_t count = keyset_count(&known);
 		uint64_t key = frame->depth ? frame->function : (uintptr_t)frame;
 		uint32_t name = keyset_intern(&known, &key, sizeof key);
@@ -239,7 +241,7 @@ static size_t count_frames(const struct painter *p, uint64_t least)
 	return count;
 }
 
-// Leaves out the smallest frames until the rest fit. Only painting tells their bytes, and so how many may stay.
+// Leaves out the smallest frames until the rest fit. Their bytes vary too much to be known without painting them.
 static void paint_to_fit(struct painter *p, struct flame *flame)
 {
 	uint64_t least = p->now.least;
@@ -250,7 +252,7 @@ static void paint_to_fit(struct painter *p, struct flame *flame)
 		attempt_deinit(&p->now);
 		p->now = (struct attempt){.least = least};
 		paint(p, flame);
-		most_frames = p->now.frames.len * MOST_BYTES / flame->markup.used;
+		most_frames = p->now.frames.len - 1;
 	} while (flame->markup.used > MOST_BYTES && least < UINT64_MAX);
 }
 

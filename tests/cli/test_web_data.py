@@ -113,3 +113,11 @@ def test_many_long_names_that_escape_badly_stay_under_ten_megabytes(tmp_path):
     page = page_data(text)
     assert len(text.encode()) < 10_000_000
     assert len(page["functions"]) < page["functionCount"] == 4100 and "Left out" in page["captions"][-1]
+
+
+@pytest.mark.unsanitized
+def test_long_names_of_cheap_frames_do_not_push_out_the_others(tmp_path):
+    source = folded(tmp_path / "in.folded", *(f"main;s{n};t {120 + n % 20}" for n in range(8000)),
+                    *(f"main;f{n}{'<std::vector<int>&>' * 14} {85 + n % 15}" for n in range(3750)))
+    text = profkit("convert", source, "--to", "svg")
+    assert "Left out: frames under 104." in text and '"s7999"' in text
