@@ -7,7 +7,7 @@ enum { STRETCH_BYTES = 1 << 20, RUNS_FETCHED_AHEAD = 12 };
 // Far above real costs, and low enough that a stretch of them cannot overflow.
 #define LARGEST_SUMMED (UINT64_MAX / STRETCH_BYTES)
 
-// Adds the line's costs to the last run. Gives its newline, or NULL if it is unusual.
+// Adds the line's costs to the run's sums. Gives its newline, or NULL if it is unusual.
 static inline const char *add_line(struct stretch *stretch, const char *at, struct run *run)
 {
 	uint64_t negatives = 0;
@@ -41,7 +41,7 @@ static const char *sum_run(struct stretch *stretch, const char *at)
 
 static void sum_stretch(void *context)
 {
-	// The reader works beside the original all the while.
+	// A copy, since the original shares cache lines with what the reader uses meanwhile.
 	struct stretch *result = context, stretch = *result;
 	stretch.runs.len = stretch.sums.len = 0;
 	bool in_call = false;

@@ -11,7 +11,8 @@ struct layout {
 
 struct run {
 	const char *start, *newline;
-	uint32_t lines, columns; // of the widest line
+	uint32_t lines;
+	uint32_t columns; // of the widest line
 	size_t first_sum;
 };
 
