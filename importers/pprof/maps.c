@@ -128,11 +128,11 @@ void read_memory_map(struct lines lines, const struct request *want, struct prof
 
 location_id locate_address(struct address_space *space, struct profile *profile, uint64_t address)
 {
+	size_t known = profile->locations.len;
 	location_id location = address_space_locate(space, profile, address);
-	struct module *module = &profile->modules.at[profile->locations.at[location].module];
-	if (module->problem) { // worth a message only now that code in it was sampled
-		profile_note(profile, "%s", profile_text(profile, module->problem));
-		module->problem = 0;
-	}
+	const struct module *module = &profile->modules.at[profile->locations.at[location].module];
+	if (module->problem && location >= known) // worth a message only now that code in it was sampled
+		profile_note(profile, "%s: %s", profile_text(profile, module->name),
+			     profile_text(profile, module->problem));
 	return location ? location : profile_address(profile, unmapped_module(profile), address);
 }

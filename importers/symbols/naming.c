@@ -198,7 +198,8 @@ static void apply(struct profile *profile, const struct module_work *work)
 	const struct naming_job *job = &work->job;
 	struct module *module = &profile->modules.at[work->module];
 	module->named_from = optional(profile, job->named_from);
-	module->problem = optional(profile, job->problem);
+	if (job->problem || job->named_from) // else what the importer found stands
+		module->problem = optional(profile, job->problem);
 	if (job->refused && job->problem)
 		profile_note(profile, "%s: %s", profile_text(profile, module->name), job->problem);
 }

@@ -73,7 +73,8 @@ def test_another_build_at_the_recorded_path_gives_no_names(program):
     for end, name in [(0x2000, "spin"), (0x9000, f"work+{spin:#x}")]:
         file = cpu_profile([(2, [0x500000 + spin])], f"501000-{0x500000 + end:x} r-xp 00001000 08:01 77 {program}\n")
         assert costs("-", "--event", "samples", input=file) == {name: 2}
-    assert b"another build" in attempt("top", "-", input=file).stderr
+    done = attempt("top", "-", input=file)
+    assert done.stderr.count(b"another build") == 1 and b"--symbols" in done.stdout
 
 
 def test_a_java_cpu_profile_names_its_frames_as_pprof_does(tmp_path):
