@@ -12,7 +12,7 @@ enum { USUAL_ROWS = 25 };
 
 bool find_runs(const char *path, const struct options *options, struct captures *out, struct error *err)
 {
-	return find_captures(&(vec_string){&path, 1, 1}, CAPTURES_APART, options, out, err);
+	return find_captures(&(vec_string){&path, 1, 1}, CAPTURES_AS_RUNS, options, out, err);
 }
 
 struct loading {

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fts.h>
+#include <libgen.h>
 #include <sys/stat.h>
 
 #include "importers/identify.h"
@@ -36,6 +37,10 @@ static void add_input(struct finder *finder, const struct importer *importer, co
 	}
 	if (finder->use == CAPTURES_MERGED && importer->sums_its_files)
 		family = "";
+	bool by_folder = finder->use == CAPTURES_AS_RUNS && importer->has_file_per_unit;
+	SCOPED_FREE char *path = by_folder ? mem_printf("%s", in.path) : NULL;
+	if (by_folder)
+		family = dirname(path);
 	uint64_t alone = 0, *capture = &alone;
 	if (family)
 		capture = map_at(&finder->capture_of_family, hash_bytes(family, strlen(family)) ^ (uintptr_t)importer);
@@ -169,7 +174,7 @@ static void add_folder(struct finder *finder, const char *given)
 			add_input(finder, gatherer, root, input_at(*path), root, gatherer->name);
 		gathered += gatherer != NULL;
 	}
-	if (gathered && finder->use == CAPTURES_MERGED) {
+	if (gathered && finder->use != CAPTURES_APART) {
 		if (!finder->want->from)
 			refuse_recordings(finder, root, &files);
 		return;

@@ -5,7 +5,8 @@
 
 enum capture_use {
 	CAPTURES_MERGED, // they will be added up into one profile
-	CAPTURES_APART, // each is a run or a job of its own
+	CAPTURES_AS_RUNS, // each is a run of the same workload
+	CAPTURES_APART, // each is a job of its own
 };
 
 // Something that should have been a capture, and is not.

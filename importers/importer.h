@@ -31,8 +31,10 @@ struct importer {
 	char *(*family)(const char *path, struct bytes head);
 	// When inputs are to be merged, give all files of this format as one capture: it sums them better itself.
 	bool sums_its_files;
-	// The usual names mark a build folder: all such files under a folder are one capture, and when inputs are to be
-	// merged nothing else in that folder is read.
+	// Its tool writes a file for each unit of a program, so such files that lie side by side are one run.
+	bool has_file_per_unit;
+	// The usual names mark a build folder: all such files under a folder are one capture, and except in a batch
+	// nothing else in that folder is read.
 	bool gathers_folder;
 };
 

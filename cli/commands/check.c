@@ -9,7 +9,8 @@ static enum status check_run(const struct options *options, struct error *err)
 	SCOPED(rules_deinit) struct rules rules = {0};
 	SCOPED(captures_deinit) struct captures new = {0};
 	SCOPED(gate_deinit) struct gate gate = {0};
-	if (!load_rules(options, &rules, err) || !find_captures(&options->inputs, CAPTURES_APART, options, &new, err) ||
+	if (!load_rules(options, &rules, err) ||
+	    !find_captures(&options->inputs, CAPTURES_AS_RUNS, options, &new, err) ||
 	    !check_runs(new.found.at, new.found.len, options->baseline, &rules, options, options->output, &gate, err))
 		return STATUS_ERROR;
 	return status_of(gate.outcome);

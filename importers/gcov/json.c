@@ -157,4 +157,5 @@ const struct importer gcov_json_importer = {
 	.read = json_read,
 	.usual_names = "*.gcov.json *.gcov.json.gz",
 	.sums_its_files = true,
+	.has_file_per_unit = true,
 };

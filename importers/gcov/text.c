@@ -308,4 +308,5 @@ const struct importer gcov_text_importer = {
 	.read = text_read,
 	.usual_names = "*.gcov",
 	.sums_its_files = true,
+	.has_file_per_unit = true,
 };

@@ -1,6 +1,7 @@
 """What gcov and lcov write: JSON, listings, intermediate text and tracefiles."""
 import gzip
 import json
+import shutil
 
 import pytest
 
@@ -135,3 +136,19 @@ def test_functions_of_one_name_keep_their_lines_from_their_neighbours(tmp_path):
                              "FNDA:3,anonymous\nDA:2,1\nDA:6,10\nDA:10,100\nDA:21,1000\nend_of_record\n")
     assert by_symbol(path, value="self") == {"anonymous": 1101, "load": 10}
     assert by_symbol(path, value="calls")["anonymous"] == 5
+
+
+def test_the_units_in_a_folder_are_one_run_of_a_comparison(tmp_path):
+    def total(*arguments):
+        return sum(row["self"] for row in report("top", "-n", 0, *arguments)["rows"])
+
+    def compared(folder):
+        return sum(row["base"] for row in report("diff", "-n", 0, folder, folder)["rows"])
+
+    build, listings = SAMPLES / "gcc-16", sorted((SAMPLES / "gcc-16").glob("*.gcov"))
+    for run in "first", "second":
+        (tmp_path / run).mkdir()
+        for listing in listings:
+            shutil.copy(listing, tmp_path / run)
+    assert compared(tmp_path / "first") == compared(tmp_path) == total(*listings) > total(listings[0])
+    assert compared(build) == total(build)  # and not a mean with the reports that lie in it
