@@ -70,7 +70,7 @@ def test_a_mistake_gets_a_hint(stacks, arguments, hint):
         (b"\x7fELF" + bytes(60), "--exe"),
         (b"--- mutex:\ncycles/second=1000\n70 2 @ 0x4010 0x4020\n", "pprof -proto"),
         (b"heap_v2/524288\n  t*: 1: 20 [0: 0]\n", "jeprof"),
-        (gzip.compress(b"main;f 3\n" * 9)[:-12], "--partial"),
+        (gzip.compress(b"main;f 3\n" * 9, mtime=0)[:-12], "--partial"),
         (b"\x1f\x8b\x08" + bytes(7) + b"\xff" * 30, "bad gzip data"),
     ],
 )
