@@ -38,7 +38,7 @@ static inline stack_id append_stack(struct samples *samples, const location_id *
 		mem_exhausted();
 	vec_push(&samples->stacks, (struct stack){(uint32_t)samples->frames.len, (uint32_t)depth});
 	vec_append(&samples->frames, frames, depth);
-	return (stack_id)samples->indexed_stacks++;
+	return (stack_id)samples->stacks.len - 1;
 }
 
 static inline stack_id lone_stack(struct samples *samples, location_id frame)
@@ -67,7 +67,7 @@ void profile_shrink_samples(struct profile *profile)
 {
 	struct samples *samples = &profile->samples;
 	index_deinit(&samples->stack_index);
-	samples->indexed_stacks = 0;
+	samples->stack_index_dropped = true;
 	// The unused end of a huge page is resident too.
 	samples->rows.at =
 		mem_resize(samples->rows.at, samples->rows.cap = samples->rows.len, sizeof *samples->rows.at);
@@ -77,8 +77,10 @@ void profile_shrink_samples(struct profile *profile)
 
 static void restore_stack_index(struct samples *samples)
 {
-	while (samples->indexed_stacks < samples->stacks.len) {
-		stack_id id = (stack_id)samples->indexed_stacks++;
+	if (!samples->stack_index_dropped)
+		return;
+	samples->stack_index_dropped = false;
+	for (stack_id id = 0; id < samples->stacks.len; id++) {
 		if (samples_depth(samples, id) == 1)
 			continue;
 		uint64_t hash =

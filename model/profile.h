@@ -249,7 +249,7 @@ struct samples {
 	VEC(struct stack) stacks;
 	vec_u32 frames;
 	struct index row_index, stack_index;
-	size_t indexed_stacks; // the index has seen so many
+	bool stack_index_dropped;
 	vec_u32 lone_stacks; // by location: the stack of that frame alone, plus one. These are not in the index.
 };
 
