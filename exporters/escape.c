@@ -87,6 +87,20 @@ void put_json_string(struct output *out, struct text text)
 	put_char(out, '"');
 }
 
+static bool escape_embedded_json(struct output *out, uint32_t c)
+{
+	if (c < 0x80)
+		put_format(out, "\\u%04x", c);
+	return c < 0x80;
+}
+
+void put_embedded_json_string(struct output *out, struct text plain)
+{
+	put_char(out, '"');
+	put_escaped(out, plain, "\"\\<>&", escape_embedded_json);
+	put_char(out, '"');
+}
+
 static bool escape_xml(struct output *out, uint32_t c)
 {
 	if (is_control(c) || c >= 0x80)

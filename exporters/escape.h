@@ -8,6 +8,8 @@
 void put_plain(struct output *out, struct text text);
 // With its quotes. `<` is escaped, so the string is safe inside a <script> element too.
 void put_json_string(struct output *out, struct text text);
+// With its quotes, for JSON that stands inside XML or HTML. Only for text that put_plain wrote.
+void put_embedded_json_string(struct output *out, struct text plain);
 // For the content or a quoted attribute of XML, SVG and HTML.
 void put_xml(struct output *out, struct text text);
 // For a paragraph or a table cell.

@@ -32,15 +32,7 @@ void data_text(struct output *out, const char *text)
 	SCOPED(output_deinit) struct output plain;
 	output_open_memory(&plain);
 	put_plain(&plain, text_of(shorten_line(text, LONGEST_TEXT, &arena)));
-	put_char(out, '"');
-	for (size_t i = 0; i < plain.used; i++) {
-		char c = plain.buffer[i];
-		if (c == '"' || c == '\\' || c == '<' || c == '>' || c == '&')
-			put_format(out, "\\u%04x", c);
-		else
-			put_char(out, c);
-	}
-	put_char(out, '"');
+	put_embedded_json_string(out, (struct text){plain.buffer, plain.used});
 }
 
 void data_name(struct output *out, const char *name, size_t width)
