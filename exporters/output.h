@@ -15,7 +15,7 @@ struct output {
 	const char *path; // borrowed, for messages
 	char *target, *temporary;
 	struct packer *packer;
-	unsigned jobs; // above 1, a large file is compressed and written while its next buffer fills
+	unsigned jobs; // threads; above 1, a large file is compressed and written while its next buffer fills
 	struct leaving {
 		char *buffer;
 		size_t used, capacity;

@@ -53,10 +53,10 @@ static void write_parts(void *context, __attribute__((unused)) size_t thread)
 	vec_free(&packed.bytes);
 }
 
-void output_in_parts(struct output *out, unsigned jobs, size_t count,
+void output_in_parts(struct output *out, size_t count,
 		     void (*write)(const void *context, size_t part, struct output *memory), const void *context)
 {
 	output_flush(out);
 	struct queue queue = {out, write, context, count, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
-	parallel_for(jobs, MIN(MAX(jobs, 1), count), write_parts, &queue);
+	parallel_for(out->jobs, MIN(MAX(out->jobs, 1), count), write_parts, &queue);
 }

@@ -180,5 +180,5 @@ void pprof_write_samples(struct pprof_writer *writer, const struct pprof_rows *r
 	SCOPED(arena_deinit) struct arena arena = {0};
 	struct sample_writer w = {&writer->profile->samples, rows, columns, locations->ids,
 				  encode_contexts(writer, &rows->contexts, &arena)};
-	output_in_parts(writer->out, writer->profile->jobs, rows->order.len / ROWS_PER_PART + 1, write_part, &w);
+	output_in_parts(writer->out, rows->order.len / ROWS_PER_PART + 1, write_part, &w);
 }
