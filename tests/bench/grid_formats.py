@@ -1,6 +1,6 @@
 """An input of each format at any scale, and the peer that comes nearest to each job. The usual scale is 100."""
 import random
-import struct
+import sys
 import zipfile
 
 import captures
@@ -8,7 +8,10 @@ import suite_etw
 import suite_gcov
 import suite_pprof
 import suite_reports
-from harness import PROFKIT, shell
+from harness import PROFKIT, ROOT, shell
+
+sys.path.append(str(ROOT / "tests" / "cli"))
+pprof_files = __import__("pprof_files")
 
 LOADED_AT, PAGE = 0x555500000000, 4096
 
@@ -167,8 +170,7 @@ def gperftools_file(encode):
 
 
 def cpu_profile(stacks):
-    words = [0, 3, 0, 10000, 0, *(word for stack in stacks for word in (1, len(stack), *stack)), 0, 1, 0]
-    return struct.pack(f"<{len(words)}Q", *words)
+    return pprof_files.cpu_profile([(1, stack) for stack in stacks])
 
 
 def heap_profile(stacks):

@@ -66,12 +66,13 @@ class Bench:
             self.measured[key] = statistics.median(times), int(messages.split()[-1]) / 1024
         return self.measured[key]
 
-    def compare(self, title, ours, peer=None, peer_name=None, speed=2, memory=None, most_mb=None):
+    def compare(self, title, ours, peer=None, peer_name=None, speed=2, memory=None, most_mb=None,
+                budget=SECONDS_PER_COMMAND):
         """One row. `ours` is profkit's arguments, `speed` the least ratio, `memory` the most share of the peer's."""
-        seconds, mb = self.measure([PROFKIT, *ours])
+        seconds, mb = self.measure([PROFKIT, *ours], budget)
         cells, targets, met = ["", "", "", ""], [], not most_mb or mb <= most_mb
         if peer:
-            peer_seconds, peer_mb = self.measure(peer)
+            peer_seconds, peer_mb = self.measure(peer, budget)
             name = peer_name or (peer.split()[0] if isinstance(peer, str) else Path(peer[0]).name)
             cells = [f"`{name}`", f"{peer_seconds:.3f}", f"{peer_mb:.0f}", f"{peer_seconds / seconds:.1f}x"]
             targets = [f"{speed:g}x"] + ([f"{memory:.0%} memory"] if memory else [])

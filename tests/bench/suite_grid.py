@@ -34,9 +34,7 @@ def time_job(bench, name, job, paths, peer_for):
     seconds = {}
     for size, path in paths.items():
         peer_name, peer = peer_for(job, path) if peer_for else (None, None)
-        for command in filter(None, ([PROFKIT, *arguments(job, path)], peer)):
-            bench.measure(command, budget=0.3)  # kept for the row
-        seconds[size], _ = bench.compare(f"{name}, {size}: {job}", arguments(job, path), peer, peer_name)
+        seconds[size], _ = bench.compare(f"{name}, {size}: {job}", arguments(job, path), peer, peer_name, budget=0.3)
     allowed = MOST_GROWTH * max(size_of(paths["large"]) / size_of(paths["usual"]) / 10, 1)
     growth = seconds["large"] / seconds["usual"]
     bench.claim(f"{name}, large against usual: {job}", f"{growth:.1f}x", f"at most {allowed:.0f}x", growth <= allowed)
